@@ -1,0 +1,29 @@
+"""The learners, search and evaluation.
+
+Each name is imported on first use, so that a program pays only for the agents that it runs.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tdagents.agent import Agent as Agent
+    from tdagents.errors import DivergenceError as DivergenceError
+    from tdagents.loading import load as load
+
+_HOMES = {
+    "Agent": "agent",
+    "DivergenceError": "errors",
+    "load": "loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tdagents' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tdagents.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

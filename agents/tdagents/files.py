@@ -1,0 +1,111 @@
+"""The file format: safetensors, with one JSON document in its metadata."""
+
+import json
+import os
+import secrets
+import tempfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError, safe_open
+
+from tdenvs.arrays import Array
+from tdenvs.errors import InputError
+
+FORMAT_VERSION = 1
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a file holds."""
+
+    kind: str
+    """The name of the class."""
+    settings: dict[str, Any]
+    """The arguments of its constructor."""
+    state: dict[str, Any]
+    """Training so far, the generator's state, and whatever else is not an array."""
+    arrays: dict[str, Array]
+
+    def copy_into(self, targets: Mapping[str, Array]) -> None:
+        """Fill arrays of known shape. Kernels trust shapes, so a file must not choose them."""
+        for name, target in targets.items():
+            saved = self.arrays[name]
+            if saved.shape != target.shape:
+                raise InputError(f"{name} has shape {saved.shape}, not {target.shape}")
+            target[...] = saved
+
+
+def write_record(path: PathLike, record: Record) -> None:
+    arrays = {name: np.asarray(array, order="C") for name, array in record.arrays.items()}
+    header = {
+        "format": FORMAT_VERSION,
+        "class": record.kind,
+        "settings": record.settings,
+        "state": record.state,
+        "crc32": _checksum(arrays),
+    }
+    text = json.dumps(header, default=lambda numpy_value: numpy_value.tolist())
+    write_atomically(path, safetensors.numpy.save(arrays, metadata={"tdlab": text}))
+
+
+def read_record(path: PathLike) -> Record:
+    if not Path(path).is_file():
+        raise InputError(f"there is no file {path}")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            text = (file.metadata() or {}).get("tdlab")
+            if text is None:
+                raise InputError(f"{path} is a safetensors file, but tdlab did not save it")
+            header = json.loads(text)
+            if header["format"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format {header['format']}, and this tdlab reads up to "
+                    f"{FORMAT_VERSION}: upgrade tdlab"
+                )
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if header["crc32"] != _checksum(arrays):
+            raise InputError(f"{path} is damaged: its numbers do not match their checksum")
+        return Record(header["class"], header["settings"], header["state"], arrays)
+    except (SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is cut short, damaged, or not a tdlab file") from error
+
+
+def write_atomically(path: PathLike, content: bytes) -> None:
+    """Write beside the file and then rename, so that a crash leaves the old file or the new."""
+    check_writable(path)
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_writable(path: PathLike) -> None:
+    """Make the file's folder if need be, and raise now if saving there would fail."""
+    target = Path(path).resolve()
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"cannot write {path}: it is a folder or a device, so name a file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}; choose another place") from error
+
+
+def _checksum(arrays: Mapping[str, Array]) -> int:
+    checksum = 0
+    for name in sorted(arrays):
+        checksum = zlib.crc32(arrays[name].tobytes(), checksum)
+    return checksum

@@ -1,0 +1,1 @@
+"""The worlds and their rules. Importing this package registers the environments."""

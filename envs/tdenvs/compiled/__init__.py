@@ -1,0 +1,41 @@
+"""How tdlab compiles: the decorators that every hot loop uses.
+
+Compiled code here never allocates. Callers pass in every buffer, so Numba's reference counting
+can be off, which makes calls and array views free. Use loops rather than slice assignment.
+Nothing checks an index, so validate at the public boundary.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+from tdenvs.compiled.cache import keep_on_disk
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    # Fused multiply-adds only: NaN and infinity keep their meaning, and sums keep their order.
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    keep_on_disk(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def inline(function: Function) -> Function:
+    """Let kernels call a small function at no cost. Called from Python, it runs as Python."""
+    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Like `inline`, for a function too large to copy into every caller."""
+    return cast(Function, register_jitable(**OPTIONS)(function))

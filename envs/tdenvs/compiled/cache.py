@@ -1,0 +1,58 @@
+"""The disk cache of compiled code. The only module that touches Numba's private cache API.
+
+Numba notices an edit only in a kernel's own file, and would run stale code after an edit to
+something that the kernel calls. So the stamp covers every tdlab source that the file imports.
+"""
+
+import hashlib
+import inspect
+import re
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_IMPORT = re.compile(rb"^from (td(?:envs|agents)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def keep_on_disk(dispatcher: Any) -> None:
+    """Cache the dispatcher's code, or compile in each process if no folder is writable."""
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        return
+    source = Path(inspect.getfile(dispatcher.py_func))
+    dispatcher._cache._cache_file._source_stamp = (source_stamp(source), numba.config.BOUNDSCHECK)
+
+
+@cache
+def source_stamp(source: Path) -> str:
+    """A hash of a source file and of the tdlab sources that it imports, however indirectly."""
+    found, waiting = {source}, [source]
+    while waiting:
+        new = _imported_by(waiting.pop()) - found
+        found |= new
+        waiting += new
+    digests = sorted(hashlib.sha256(_read(path)).digest() for path in found)
+    return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
+
+
+@cache
+def _read(source: Path) -> bytes:
+    return source.read_bytes() if source.is_file() else b""  # a notebook cell has no file
+
+
+@cache
+def _imported_by(source: Path) -> set[Path]:
+    candidates = []
+    for module, names in _IMPORT.findall(_read(source)):
+        package, *parts = module.decode().split(".")
+        if package in sys.modules:
+            base = Path(sys.modules[package].__path__[0], *parts)
+            candidates += [base, *(base / name.decode() for name in re.findall(rb"\w+", names))]
+    files = (
+        file for base in candidates for file in (base.with_suffix(".py"), base / "__init__.py")
+    )
+    return {file for file in files if file.is_file()}

@@ -1,0 +1,255 @@
+"""Explicit vectors of 16 floats, for use inside kernels.
+
+They add, subtract, multiply and divide like numbers, with each other or with a scalar. LLVM
+splits them to fit the processor, so they are portable. The lanes are float32 or float64, as in
+the array that they came from. Arrays must be C-contiguous, with rows `padded` to whole vectors.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from tdenvs.arrays import Array
+from tdenvs.compiled import inline
+
+LANES = 16
+Lanes: TypeAlias = Any  # a vector; it exists only in compiled code
+
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+_I32 = ir.IntType(32)
+
+
+@inline
+def padded(n: int) -> int:
+    """The least multiple of the vector width that holds n numbers."""
+    return -(-n // LANES) * LANES
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> Array:
+    """Zeros that start on a cache line: a vector that straddles two lines loads at half speed."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    zeros: Array = memory[start : start + size].view(dtype).reshape(shape)
+    return zeros
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+
+
+def address(
+    context: Any, builder: Any, array_type: Any, array: Any, start: Any, vector: Any
+) -> Any:
+    """LLVM code for a pointer to the vector at a flat index, checked if bounds checks are on."""
+    fields = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (start, builder.add(start, start.type(vector.count - 1))):
+            cgutils.do_boundscheck(context, builder, index, fields.nitems)
+    return builder.bitcast(builder.gep(fields.data, [start], inbounds=True), vector.as_pointer())
+
+
+def broadcast(builder: Any, scalar: Any, count: int) -> Any:
+    """LLVM code for a vector with the scalar in every lane."""
+    blank = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
+    first_lane = ir.Constant(ir.VectorType(_I32, count), None)
+    return builder.shuffle_vector(builder.insert_element(blank, scalar, _I32(0)), blank, first_lane)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: _VectorType) -> Any:
+    if given == vector:
+        return value
+    return broadcast(builder, context.cast(builder, value, given, vector.dtype), LANES)
+
+
+@_intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """The 16 numbers from a flat index on."""
+    vector = _VectorType(array.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = address(context, builder, array, args[0], args[1], context.get_value_type(vector))
+        return builder.load(pointer, align=4)
+
+    return (vector(array, types.intp), build) if array.layout == "C" else None
+
+
+@_intrinsic
+def store(_: Any, array: Any, start: Any, value: Any) -> Any:
+    """Write a vector, or a scalar 16 times, from a flat index on."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        lanes = _as_vector(context, builder, args[2], value, _VectorType(array.dtype))
+        builder.store(
+            lanes, address(context, builder, array, args[0], args[1], lanes.type), align=4
+        )
+
+    return (types.none(array, types.intp, value), build) if array.layout == "C" else None
+
+
+@_intrinsic
+def splat(_: Any, array: Any, scalar: Any) -> Any:
+    """The scalar in every lane, with the array's precision."""
+    vector = _VectorType(array.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_vector(context, builder, args[1], scalar, vector)
+
+    return vector(array, scalar), build
+
+
+@_intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, added in the same order on every processor."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (lanes,) = args
+        while (half := lanes.type.count // 2) > 0:
+            picks = (list(range(start, start + half)) for start in (0, half))
+            halves = (ir.Constant(ir.VectorType(_I32, half), pick) for pick in picks)
+            lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, pick) for pick in halves))
+        return builder.extract_element(lanes, _I32(0))
+
+    return vector.dtype(vector), build
+
+
+@_intrinsic
+def nonzero_lanes(_: Any, vector: Any) -> Any:
+    """An integer with bit i set where lane i is not zero."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", args[0], ir.Constant(args[0].type, None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(vector), build
+
+
+@_intrinsic
+def square_root(_: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.sqrt.v{LANES}f{vector.dtype.bitwidth}"
+        kind = ir.FunctionType(args[0].type, [args[0].type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return vector(vector), build
+
+
+@_intrinsic
+def _power_of_two(_: Any, shifted: Any) -> Any:
+    """2ⁿ, from a float whose lowest bits hold n: they are moved into the exponent's field."""
+    bits = shifted.dtype.bitwidth
+    layout = np.finfo(f"float{bits}")
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(bits), LANES)
+        biased = builder.add(builder.bitcast(args[0], integers), integers(layout.maxexp - 1))
+        return builder.bitcast(builder.shl(biased, integers(layout.nmant)), args[0].type)
+
+    return shifted(shifted), build
+
+
+@_intrinsic
+def _is_double(_: Any, vector: Any) -> Any:
+    answer = vector.dtype == types.float64
+    return types.boolean(vector), lambda *_: ir.IntType(1)(answer)
+
+
+def _lane_by_lane(function: Any, operation: Callable[[Any, Any, Any], Any]) -> None:
+    """Define a function of two vectors, either of which may be a scalar."""
+
+    def result_type(a: Any, b: Any) -> Any:
+        vectors = {given for given in (a, b) if isinstance(given, _VectorType)}
+        return vectors.pop() if len(vectors) == 1 else None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(args, signature.args, strict=True)
+        a, b = (_as_vector(context, builder, *pair, signature.return_type) for pair in pairs)
+        return operation(builder, a, b)
+
+    type_callable(function)(lambda _: result_type)
+    for pair in (
+        (_VectorType, _VectorType),
+        (_VectorType, types.Number),
+        (types.Number, _VectorType),
+    ):
+        lower_builtin(function, *pair)(build)
+
+
+def maximum(a: Lanes, b: Lanes) -> Lanes:
+    """The larger in each lane. A NaN in `a` stays."""
+    return np.maximum(a, b)
+
+
+def minimum(a: Lanes, b: Lanes) -> Lanes:
+    """The smaller in each lane. A NaN in `a` stays."""
+    return np.minimum(a, b)
+
+
+def where_positive(test: Lanes, value: Lanes) -> Lanes:
+    """The value in the lanes where the test is above zero, and zero in the others."""
+    return np.where(test > 0, value, 0)
+
+
+for _plain, _in_place, _operation in (
+    (operator.add, operator.iadd, ir.IRBuilder.fadd),
+    (operator.sub, operator.isub, ir.IRBuilder.fsub),
+    (operator.mul, operator.imul, ir.IRBuilder.fmul),
+    (operator.truediv, operator.itruediv, ir.IRBuilder.fdiv),
+):
+    _lane_by_lane(_plain, _operation)
+    _lane_by_lane(_in_place, _operation)
+_lane_by_lane(maximum, lambda code, a, b: code.select(code.fcmp_ordered(">", b, a), b, a))
+_lane_by_lane(minimum, lambda code, a, b: code.select(code.fcmp_ordered("<", b, a), b, a))
+_lane_by_lane(
+    where_positive,
+    lambda code, a, b: code.select(code.fcmp_ordered(">", a, a.type(None)), b, a.type(None)),
+)
+
+_LN2 = math.log(2)
+_TAYLOR = tuple(_LN2**k / math.factorial(k) for k in range(12, -1, -1))
+# Fitted for the least relative error of 2ʳ on [−½, ½], with 2⁰ exactly 1.
+_QUARTIC = (0.00958285, 0.05590642, 0.24024099, 0.69312419, 1.0)
+
+
+@inline
+def exp(x: Lanes) -> Lanes:
+    """eˣ as 2ⁿ·2ʳ, for x cut to ±40. The relative error is under 1e-5, or 1e-13 in float64."""
+    power = minimum(maximum(x, -40.0), 40.0) * (1 / _LN2)
+    # Adding 1.5·2^(mantissa bits) rounds to a whole number, which lands in the lowest bits.
+    rounder = 1.5 * 2.0**52 if _is_double(x) else 1.5 * 2.0**23
+    shifted = power + rounder
+    r = power - (shifted - rounder)
+    if _is_double(x):
+        series = r * _TAYLOR[0] + _TAYLOR[1]
+        for k in range(2, len(_TAYLOR)):
+            series = series * r + _TAYLOR[k]
+    else:
+        a, b, c, d, e = _QUARTIC
+        series = (((a * r + b) * r + c) * r + d) * r + e
+    return series * _power_of_two(shifted)
+
+
+@inline
+def sigmoid(x: Lanes) -> Lanes:
+    return 1.0 / (1.0 + exp(0.0 - x))
+
+
+@inline
+def tanh(x: Lanes) -> Lanes:
+    return 1.0 - 2.0 / (1.0 + exp(x + x))

@@ -1,0 +1,63 @@
+"""The frame of every experiment: its options, its table, its plot, its data and its verdict."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from matplotlib.figure import Figure
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from tdagents.files import check_writable
+from tdenvs.errors import InputError
+
+
+class Experiment:
+    """Make one at the top of a script, with the script's docstring, and end with `finish`."""
+
+    def __init__(self, question: str | None, parser: argparse.ArgumentParser | None = None) -> None:
+        """A script with options of its own passes a parser that has them, and reads `options`."""
+        parser = parser or argparse.ArgumentParser()
+        parser.description = question
+        parser.add_argument("--out", type=Path, default=Path("results"), metavar="DIR")
+        parser.add_argument("--quick", action="store_true", help="a smaller run, for CI")
+        parser.add_argument("--seed", type=int, default=0, help="the first seed")
+        self.options = parser.parse_args()
+        self.quick: bool = self.options.quick
+        self.seed: int = self.options.seed
+        self._stem: Path = self.options.out / Path(sys.argv[0]).stem
+        self._tables: list[dict[str, Any]] = []
+        self._claims: dict[str, bool] = {}
+        self._console = Console(markup=False, highlight=False, width=100)
+        try:
+            check_writable(self._stem.with_suffix(".json"))
+        except InputError as error:
+            parser.error(str(error))
+
+    def table(self, title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """Print and keep a table. Published values go in a column beside ours."""
+        cells = [[f"{c:.4g}" if isinstance(c, float) else str(c) for c in row] for row in rows]
+        self._tables.append({"title": title, "columns": list(columns), "rows": cells})
+        table = Table(*columns, box=box.SIMPLE_HEAD)
+        for row in cells:
+            table.add_row(*row)
+        self._console.print(title, table)
+
+    def claim(self, statement: str, holds: object) -> None:
+        """State what the experiment shows. The script fails if any claim does not hold."""
+        self._claims[statement] = bool(holds)
+
+    def finish(self, figure: Figure, **data: Any) -> NoReturn:
+        """Save NAME.png and NAME.json, print the claims, and exit with 1 if one failed."""
+        figure.savefig(self._stem.with_suffix(".png"), dpi=110, bbox_inches="tight")
+        report = {"seed": self.seed, "tables": self._tables, "claims": self._claims, "data": data}
+        text = json.dumps(report, default=lambda numpy_value: numpy_value.tolist())
+        self._stem.with_suffix(".json").write_text(text, encoding="utf-8")
+        for statement, holds in self._claims.items():
+            self._console.print(f"{'holds' if holds else 'FAILS'}: {statement}")
+        self._console.print(f"Saved {self._stem}.png and .json")
+        sys.exit(0 if all(self._claims.values()) else 1)
