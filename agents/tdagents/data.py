@@ -1,0 +1,164 @@
+"""Users' data as checked arrays, and its scaling from ordinary units to a network's."""
+
+import math
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from tdenvs.arrays import Array
+from tdenvs.compiled import inline, kernel
+from tdenvs.errors import InputError
+
+LARGEST = 1e100
+"""Beyond this, sums of squares could overflow."""
+
+
+def as_floats(name: str, values: Any, *, missing: bool = False) -> Array:
+    """Lists, integers or a pandas object as C-contiguous float64, in their own shape.
+
+    With `missing`, NaN, None, pandas' NA and masked entries all become NaN; without, they are
+    refused. The result may be the user's own array, so do not write to it.
+    """
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(_ragged(name, values)) from None
+    if array.dtype.kind in "mMc":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.dtype.kind not in "biuf":
+        array = _numbers(name, values)
+    if isinstance(values, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(values), np.nan, array)
+    # Compiled code is specialised to writable arrays, and pandas hands out read-only ones.
+    array = np.array(array, np.float64, order="C", copy=None if array.flags.writeable else True)
+    if array.size == 0:
+        raise InputError(f"{name} is empty")
+    if (bad := _first_bad(array.reshape(-1), missing)) >= 0:
+        index = np.unravel_index(bad, array.shape)
+        need = f"at most {LARGEST:g} in size" if math.isfinite(array[index]) else "finite"
+        raise InputError(f"{_place(name, values, index)} is {array[index]}: numbers must be {need}")
+    return array
+
+
+def as_table(name: str, values: Any, columns: int | None = None, *, missing: bool = False) -> Array:
+    """Like `as_floats`, with one row per sample or step. A flat list is one column."""
+    array = as_floats(name, values, missing=missing)
+    if array.ndim > 2:
+        raise InputError(f"{name} must be a table of rows and columns, but has shape {array.shape}")
+    table = array if array.ndim == 2 else array.reshape(-1, 1)
+    if columns is not None and table.shape[1] != columns:
+        raise InputError(
+            f"{name} has shape {array.shape}, but should have shape (rows, {columns}): "
+            f"{columns} to a row"
+        )
+    return table
+
+
+def column_names(values: Any) -> list[str] | None:
+    """A DataFrame's column names. Other data has none."""
+    return [str(name) for name in values.columns] if hasattr(values, "columns") else None
+
+
+def check_column_names(name: str, values: Any, expected: list[str] | None) -> None:
+    """Refuse a DataFrame whose columns are not those that were learnt from, in their order."""
+    given = column_names(values)
+    if given is not None and expected is not None and given != expected:
+        raise InputError(f"{name} has the columns {given}, but the model learnt from {expected}")
+
+
+def _numbers(name: str, values: Any) -> Array:
+    cells = np.asarray(values, dtype=object)
+    numbers = np.empty(cells.shape)
+    for index, cell in np.ndenumerate(cells):
+        try:
+            numbers[index] = math.nan if cell is None or str(cell) == "<NA>" else float(cell)
+        except (TypeError, ValueError, OverflowError):
+            place = _place(name, values, index)
+            raise InputError(f"{place} is {reprlib.repr(cell)}, not a number") from None
+    return numbers
+
+
+def _place(name: str, values: Any, index: tuple[Any, ...]) -> str:
+    place = f"{name}[{', '.join(map(str, index))}]" if index else name
+    names = column_names(values)
+    return f"{place} (column {names[index[-1]]!r})" if names else place
+
+
+def _ragged(name: str, values: Any) -> str:
+    rows = list(values)
+    for i, row in enumerate(rows):
+        try:
+            shape = np.shape(row)
+        except ValueError:
+            return _ragged(f"{name}[{i}]", row)
+        if shape != np.shape(rows[0]):
+            return f"{name}[{i}] has shape {shape}, but {name}[0] has shape {np.shape(rows[0])}"
+    return f"{name} is not an array of numbers"
+
+
+@kernel
+def _first_bad(numbers: Array, missing: bool) -> int:
+    for i in range(numbers.size):
+        if not (abs(numbers[i]) <= LARGEST or (missing and math.isnan(numbers[i]))):
+            return i
+    return -1
+
+
+COUNT, MEAN, SQUARES, SPREAD = range(4)
+"""The rows of a scaler's `moments`, which has a column for each column of the data."""
+
+
+class Scaler:
+    """Standardises each column by the mean and standard deviation of all that it has seen.
+
+    NaNs are passed over. A column that has never varied is only shifted.
+    """
+
+    def __init__(self, columns: int) -> None:
+        self.moments = np.zeros((4, columns))
+        self.moments[SPREAD] = 1
+
+    def update(self, table: Array) -> None:
+        """Take in more rows, from `as_table`. How the rows are split makes no difference."""
+        if table.shape[1:] != self.moments.shape[1:]:
+            raise InputError(f"expected {self.moments.shape[1]} columns, not shape {table.shape}")
+        _observe_all(self.moments, table)
+
+    def scale(self, values: Array) -> Array:
+        scaled: Array = (values - self.moments[MEAN]) / self.moments[SPREAD]
+        return scaled
+
+    def unscale(self, scaled: Array) -> Array:
+        values: Array = scaled * self.moments[SPREAD] + self.moments[MEAN]
+        return values
+
+
+@inline
+def observe(moments: Array, j: int, value: float) -> None:
+    """Take one more value of column j into its mean and spread (Welford 1962)."""
+    if not math.isnan(value):
+        moments[COUNT, j] += 1
+        share, gap = 1 / moments[COUNT, j], value - moments[MEAN, j]
+        moments[MEAN, j] += share * gap
+        moments[SQUARES, j] += gap * (value - moments[MEAN, j])
+        spread = math.sqrt(share * moments[SQUARES, j])
+        # A spread as small as rounding error is not variation.
+        moments[SPREAD, j] = spread if spread > 1e-14 * abs(moments[MEAN, j]) else 1.0
+
+
+@inline
+def scaled(moments: Array, j: int, value: float) -> float:
+    return float((value - moments[MEAN, j]) / moments[SPREAD, j])
+
+
+@inline
+def unscaled(moments: Array, j: int, value: float) -> float:
+    return float(value * moments[SPREAD, j] + moments[MEAN, j])
+
+
+@kernel
+def _observe_all(moments: Array, table: Array) -> None:
+    for i in range(table.shape[0]):
+        for j in range(table.shape[1]):
+            observe(moments, j, table[i, j])
