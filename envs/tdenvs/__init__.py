@@ -1,1 +1,17 @@
 """The worlds and their rules. Importing this package registers the environments."""
+
+import gymnasium as gym
+
+# A walk always ends by itself, however long it takes. A policy in a maze may go round for ever.
+for _id, _world, _vector, _limit in [
+    ("TDMaze-v0", "Maze", "mazes", 10_000),
+    ("TDMazePassive-v0", "PassiveMaze", "passive_mazes", 10_000_000),
+    ("TDRandomWalk-v0", "RandomWalk", "random_walks", 10_000_000),
+    ("TDTable-v0", "ArrayEnv", "array_envs", 10_000),
+]:
+    gym.register(
+        _id,
+        entry_point=f"tdenvs.tabular:{_world}",
+        vector_entry_point=f"tdenvs.tabular.vector:{_vector}",
+        max_episode_steps=_limit,
+    )

@@ -1,0 +1,122 @@
+"""Many copies of a table's world, stepped together by NumPy."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from tdenvs.arrays import Array, Ints
+from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.tabular.env import TableEnv
+from tdenvs.tabular.maze import Maze, PassiveMaze
+from tdenvs.tabular.worlds import ArrayEnv, RandomWalk
+
+
+class TableVectorEnv(VectorEnv[Any, Any, Any]):
+    """A copy whose episode has ended spends its next step resetting, as Gymnasium's own do."""
+
+    metadata = {  # noqa: RUF012
+        "render_modes": ["ansi", "rgb_array"],
+        "render_fps": TableEnv.metadata["render_fps"],
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        make_world: Callable[..., TableEnv],
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        if render_mode is not None:
+            self.render_mode = one_of("render_mode", render_mode, self.metadata["render_modes"])
+        self.num_envs = whole_number("num_envs", num_envs, 1)
+        self._limit = np.iinfo(np.int64).max
+        if max_episode_steps not in (None, -1):
+            self._limit = whole_number("max_episode_steps", max_episode_steps, 1)
+        world = make_world(**settings)
+        self.table, self.grid, self.P = world.table, world.grid, world.P
+        self.single_observation_space = world.observation_space
+        self.single_action_space = world.action_space
+        self.observation_space = batch_space(world.observation_space, self.num_envs)
+        self.action_space = batch_space(world.action_space, self.num_envs)
+        self._halvings = int(np.diff(self.table.offsets).max() - 1).bit_length()
+        self._states = np.full(self.num_envs, -1)
+        self._elapsed = np.zeros(self.num_envs, np.int64)
+        self._ended = np.zeros(self.num_envs, bool)
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Ints, dict[str, Any]]:
+        """The options are "state", and "reset_mask" to reset only some copies."""
+        if isinstance(seed, list | tuple):  # the copies share one generator
+            seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
+        super().reset(seed=seed)
+        options = options or {}
+        chosen = np.asarray(options.get("reset_mask", np.ones(self.num_envs)), bool)
+        if chosen.shape != (self.num_envs,):
+            raise InputError(f"reset_mask must be {self.num_envs} booleans")
+        if "state" in options:
+            last = self.table.n_states - 1
+            self._states[chosen] = whole_number("the state", options["state"], 0, last)
+        else:
+            self._states[chosen] = self._starts(self.np_random.random(chosen.sum()))
+        self._elapsed[chosen], self._ended[chosen] = 0, False
+        return self._states.copy(), {}
+
+    def step(self, actions: Any) -> tuple[Ints, Array, Array, Array, dict[str, Any]]:
+        table, draws = self.table, self.np_random.random(self.num_envs)
+        if self._states.min() < 0:
+            raise ResetNeeded("call reset() before step()")
+        outcomes = self._sample(self._states * table.n_actions + self._checked(actions), draws)
+        states = table.successor[outcomes].astype(np.int64)
+        rewards, terminated = table.reward[outcomes], table.terminated[outcomes]
+        self._elapsed += 1
+        fresh = self._ended.nonzero()[0]
+        states[fresh] = self._starts(draws[fresh])
+        rewards[fresh], terminated[fresh], self._elapsed[fresh] = 0, False, 0
+        truncated = self._elapsed >= self._limit
+        self._states, self._ended = states, terminated | truncated
+        return states.copy(), rewards, terminated, truncated, {}
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        return tuple(self.grid.draw(state, self.render_mode) for state in self._states)
+
+    def _starts(self, draws: Array) -> Ints:
+        states, cumulative = self.table.starts
+        return states[cumulative.searchsorted(draws, "right")]
+
+    def _sample(self, rows: Ints, draws: Array) -> Ints:
+        """Search every row at once for the first outcome whose running sum exceeds its draw."""
+        table = self.table
+        found, last = table.offsets[rows], table.offsets[1:][rows] - 1
+        for power in reversed(range(self._halvings)):
+            probe = np.minimum(found + (2**power - 1), last)
+            found += (table.cumulative[probe] <= draws) * 2**power
+        return found
+
+    def _checked(self, given: Any) -> Ints:
+        actions, last = np.asarray(given), self.table.n_actions - 1
+        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
+            raise InputError(
+                f"actions must be {self.num_envs} integers, not {actions.dtype} {actions.shape}"
+            )
+        if actions.min() < 0 or actions.max() > last:
+            copy = np.argmax((actions < 0) | (actions > last))
+            raise InputError(
+                f"action {actions[copy]} of environment {copy} must be from 0 to {last}"
+            )
+        return actions.astype(np.int64, copy=False)
+
+
+mazes = partial(TableVectorEnv, Maze)
+passive_mazes = partial(TableVectorEnv, PassiveMaze)
+random_walks = partial(TableVectorEnv, RandomWalk)
+array_envs = partial(TableVectorEnv, ArrayEnv)
