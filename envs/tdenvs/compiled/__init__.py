@@ -23,6 +23,9 @@ OPTIONS = {
     "no_cfunc_wrapper": True,
 }
 
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.extending.intrinsic
+"""Numba's decorator for a function that is written as LLVM code, with a type."""
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""

@@ -14,15 +14,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from tdenvs.arrays import Array
-from tdenvs.compiled import inline
+from tdenvs.compiled import inline, intrinsic
 
 LANES = 16
 Lanes: TypeAlias = Any  # a vector; it exists only in compiled code
 
-_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 _I32 = ir.IntType(32)
 
 
@@ -42,16 +41,17 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: Any = np.float32) -> Arra
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
         self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+        self.count = count
+        super().__init__(f"Lanes({count} {dtype})")
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: _VectorType) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+        super().__init__(manager, vector, ir.VectorType(lane, vector.count))
 
 
 def address(
@@ -75,27 +75,35 @@ def broadcast(builder: Any, scalar: Any, count: int) -> Any:
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: _VectorType) -> Any:
     if given == vector:
         return value
-    return broadcast(builder, context.cast(builder, value, given, vector.dtype), LANES)
+    return broadcast(builder, context.cast(builder, value, given, vector.dtype), vector.count)
 
 
-@_intrinsic
-def load(_: Any, array: Any, start: Any) -> Any:
-    """The 16 numbers from a flat index on."""
-    vector = _VectorType(array.dtype)
+def loader(count: int) -> Callable[..., Lanes]:
+    """A `load` of so many lanes. Wide vectors fill several registers, and only do arithmetic."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = address(context, builder, array, args[0], args[1], context.get_value_type(vector))
-        return builder.load(pointer, align=4)
+    def load(_: Any, array: Any, start: Any) -> Any:
+        vector = _VectorType(array.dtype, count)
 
-    return (vector(array, types.intp), build) if array.layout == "C" else None
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            lanes = context.get_value_type(vector)
+            return builder.load(address(context, builder, array, args[0], args[1], lanes), align=4)
+
+        return (vector(array, types.intp), build) if array.layout == "C" else None
+
+    return intrinsic(load)
 
 
-@_intrinsic
+load = loader(LANES)
+"""load(array, start): the 16 numbers from a flat index on."""
+
+
+@intrinsic
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     """Write a vector, or a scalar 16 times, from a flat index on."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        lanes = _as_vector(context, builder, args[2], value, _VectorType(array.dtype))
+        vector = _VectorType(array.dtype, getattr(value, "count", LANES))
+        lanes = _as_vector(context, builder, args[2], value, vector)
         builder.store(
             lanes, address(context, builder, array, args[0], args[1], lanes.type), align=4
         )
@@ -103,7 +111,7 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     return (types.none(array, types.intp, value), build) if array.layout == "C" else None
 
 
-@_intrinsic
+@intrinsic
 def splat(_: Any, array: Any, scalar: Any) -> Any:
     """The scalar in every lane, with the array's precision."""
     vector = _VectorType(array.dtype)
@@ -114,7 +122,7 @@ def splat(_: Any, array: Any, scalar: Any) -> Any:
     return vector(array, scalar), build
 
 
-@_intrinsic
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, added in the same order on every processor."""
 
@@ -129,7 +137,7 @@ def total(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), build
 
 
-@_intrinsic
+@intrinsic
 def nonzero_lanes(_: Any, vector: Any) -> Any:
     """An integer with bit i set where lane i is not zero."""
 
@@ -140,7 +148,32 @@ def nonzero_lanes(_: Any, vector: Any) -> Any:
     return types.int64(vector), build
 
 
-@_intrinsic
+@intrinsic
+def store_nonzero(_: Any, values: Any, numbers: Any, start: Any, vector: Any, first: Any) -> Any:
+    """Write the nonzero lanes from `start` on, and their int32 numbers counted from `first`.
+
+    It returns how many there are, but may overwrite all 16 places.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        keep = builder.fcmp_unordered("!=", args[3], args[3].type(None))
+        counted = broadcast(builder, args[4], LANES)
+        counted = builder.add(counted, counted.type(list(range(LANES))))
+        for i, (lanes, suffix) in enumerate(
+            [(args[3], f"f{vector.dtype.bitwidth}"), (counted, "i32")]
+        ):
+            kind = ir.FunctionType(lanes.type, [lanes.type, keep.type, lanes.type])
+            name = f"llvm.experimental.vector.compress.v{LANES}{suffix}"
+            compress = cgutils.get_or_insert_function(builder.module, kind, name)
+            packed = builder.call(compress, [lanes, keep, lanes.type(ir.Undefined)])
+            place = address(context, builder, signature.args[i], args[i], args[2], lanes.type)
+            builder.store(packed, place, align=4)
+        return builder.ctpop(builder.zext(builder.bitcast(keep, ir.IntType(LANES)), ir.IntType(64)))
+
+    return types.int64(values, numbers, types.intp, vector, types.int32), build
+
+
+@intrinsic
 def square_root(_: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name = f"llvm.sqrt.v{LANES}f{vector.dtype.bitwidth}"
@@ -150,7 +183,7 @@ def square_root(_: Any, vector: Any) -> Any:
     return vector(vector), build
 
 
-@_intrinsic
+@intrinsic
 def _power_of_two(_: Any, shifted: Any) -> Any:
     """2ⁿ, from a float whose lowest bits hold n: they are moved into the exponent's field."""
     bits = shifted.dtype.bitwidth
@@ -164,7 +197,7 @@ def _power_of_two(_: Any, shifted: Any) -> Any:
     return shifted(shifted), build
 
 
-@_intrinsic
+@intrinsic
 def _is_double(_: Any, vector: Any) -> Any:
     answer = vector.dtype == types.float64
     return types.boolean(vector), lambda *_: ir.IntType(1)(answer)

@@ -1,0 +1,43 @@
+"""Backgammon behind the game seam, with Tesauro's 198 inputs."""
+
+import numpy as np
+
+from tdenvs.backgammon import pubeval, rules
+from tdenvs.backgammon.dice import ROLL_OF
+from tdenvs.backgammon.rules import BAR, CHECKERS, HALF, OFF
+from tdenvs.games.game import Game
+
+_START = np.zeros((2, HALF), np.uint8)
+_START[:, [6, 8, 13, 24]] = 5, 3, 5, 2
+
+
+def tesauro_inputs(cell: int, n: int) -> dict[int, float]:
+    """What n checkers in a cell look like to the network (Tesauro 1995), side on roll first."""
+    side, point = divmod(cell, HALF)
+    if OFF < point < BAR:
+        first = 96 * side + 4 * (point - 1)
+        return {first: n >= 1, first + 1: n >= 2, first + 2: n >= 3, first + 3: max(n - 3, 0) / 2}
+    if point == BAR:
+        return {192 + side: n / 2}
+    if point == OFF:
+        return {194 + side: n / CHECKERS}
+    # The two turn units are constant, since it is always the first side's turn.
+    return {196 + side: side == 0} if point == HALF - 1 else {}
+
+
+BACKGAMMON = Game(
+    name="backgammon",
+    start=_START.ravel(),
+    results=rules.results,
+    max_results=rules.MAX_RESULTS,
+    pass_turn=rules.pass_turn,
+    outcome=rules.outcome,
+    max_points=3,
+    max_turns=2000,
+    rolls=np.array(sorted(ROLL_OF.values())),
+    opening_rolls=np.array(sorted(roll for (a, b), roll in ROLL_OF.items() if a != b)),
+    n_inputs=198,
+    cell_inputs=tesauro_inputs,
+    benchmark="pubeval",
+    benchmark_score=pubeval.score,
+)

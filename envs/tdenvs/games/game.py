@@ -1,0 +1,178 @@
+"""The game seam: what a game must say about itself so that everything else can play it.
+
+A state is 64 uint8 cells, each from 0 to 15, seen from the side to move. A play is known by the
+state that it leaves, in which the other side is to move. Sides alternate: one that cannot move
+has a single play that changes nothing. A roll is an index into the game's distinct rolls.
+"""
+
+import hashlib
+import importlib
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import (
+    NativeValue,
+    models,
+    overload_attribute,
+    overload_method,
+    register_model,
+    unbox,
+)
+
+from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.compiled import OPTIONS, inline
+from tdenvs.compiled.cache import source_stamp
+from tdenvs.compiled.cells import CELLS
+from tdenvs.errors import one_of
+
+UNFINISHED = 127
+"""The outcome of a game that goes on."""
+INPUTS_PER_CELL = 4
+
+_BUILT_IN = {"backgammon": "tdenvs.backgammon.game"}
+_GAMES: dict[str, "Game"] = {}
+
+
+@inline
+def _no_computed_inputs(state: Array, indices: Ints, amounts: Floats) -> int:
+    return 0
+
+
+@inline
+def _nothing_known(state: Array, chances: Floats) -> None:
+    return
+
+
+def _no_dice() -> Ints:
+    return np.zeros(1, np.int64)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Game:
+    """Pure rules. Kernels take a Game as an argument and use its fields at no cost.
+
+    The functions are `inline` or `subroutine`. Making a Game registers it under its name.
+    """
+
+    name: str
+    start: Array
+    results: Callable[[Array, int, Array], int]
+    """(state, roll, out): write the distinct legal results to the rows of out, and count them."""
+    max_results: int
+    pass_turn: Callable[[Array, Array], None]
+    """(state, out): write the same position with the other side to move."""
+    outcome: Callable[[Array], int]
+    """The points that the side to move has won, negative if it lost, or UNFINISHED."""
+    max_points: int = 1
+    max_turns: int
+    """A game that lasts this long is cut off."""
+    rolls: Ints = field(default_factory=_no_dice)
+    """Equally likely rolls. One that is twice as likely stands twice."""
+    opening_rolls: Ints = field(default_factory=_no_dice)
+
+    n_inputs: int
+    cell_inputs: Callable[[int, int], Mapping[int, float]]
+    """(cell, value), in plain Python: the network's inputs, by number, that such a cell sets."""
+    n_computed_inputs: int = 0
+    computed_inputs: Callable[[Array, Ints, Floats], int] = _no_computed_inputs
+    """(state, indices, amounts): list and count further inputs, numbered from n_inputs."""
+    known_chances: Callable[[Array, Floats], None] = _nothing_known
+    """(state, chances): overwrite any of a network's estimates that the rules settle."""
+
+    benchmark: str
+    """The name of the standard opponent."""
+    benchmark_score: Callable[[Array, Array], float]
+    """(state, result): how much the standard opponent likes a play."""
+    match_randomness: float = 0.0
+    """The share of moves made at random in a match, to vary a game that has no dice."""
+    training: Mapping[str, Any] = field(default_factory=dict)
+    """Settings of self-play that suit this game better than the defaults."""
+    training_games: int = 300_000
+
+    def __post_init__(self) -> None:
+        self.roll_chances = np.bincount(self.rolls) / len(self.rolls)
+        self.input_numbers, self.input_values = self._tabulate_inputs()
+        # Cached code is looked up by this type, so its name must change whenever the game does.
+        self._numba_type_ = _GameType(f"Game({self.name}, {self._stamp()})")
+        _GAMES[self.name] = _GAMES[self._numba_type_.name] = self
+
+    def __repr__(self) -> str:
+        return f"Game({self.name!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return find_game, (self.name,)
+
+    @property
+    def has_dice(self) -> bool:
+        return len(self.roll_chances) > 1
+
+    def _tabulate_inputs(self) -> tuple[Ints, Floats]:
+        """For each cell, the inputs that it feeds; and for each of its values, their levels."""
+        numbers = np.zeros((CELLS, INPUTS_PER_CELL), np.int32)
+        levels = np.zeros((CELLS, 16, INPUTS_PER_CELL), np.float32)
+        for cell in range(CELLS):
+            by_value = [self.cell_inputs(cell, value) for value in range(16)]
+            fed = sorted(set().union(*by_value))
+            if len(fed) > INPUTS_PER_CELL or not all(0 <= i < self.n_inputs for i in fed):
+                raise ValueError(f"cell {cell} may feed 4 of {self.n_inputs} inputs, not {fed}")
+            numbers[cell, : len(fed)] = fed
+            levels[cell, :, : len(fed)] = [[inputs.get(i, 0) for i in fed] for inputs in by_value]
+        return numbers, levels
+
+    def _stamp(self) -> str:
+        digest = hashlib.sha256()
+        for name in _RULES:
+            rule = getattr(self, name)
+            digest.update(
+                f"{rule.__qualname__} {source_stamp(Path(inspect.getfile(rule)))}".encode()
+            )
+            digest.update(rule.__code__.co_code)
+        for name in _CONSTANTS:
+            digest.update(np.asarray(getattr(self, name)).tobytes())
+        return digest.hexdigest()[:16]
+
+
+def find_game(name: str) -> Game:
+    """The game with this name."""
+    if name not in _GAMES:
+        known = {*_BUILT_IN, *(game.name for game in _GAMES.values())}
+        importlib.import_module(_BUILT_IN[one_of("game", name, sorted(known))])
+    return _GAMES[name]
+
+
+_RULES = "results", "pass_turn", "outcome", "computed_inputs", "known_chances", "benchmark_score"
+_CONSTANTS = "start", "rolls", "opening_rolls", "max_turns", "input_numbers", "input_values"
+
+
+class _GameType(types.Dummy):  # type: ignore[misc]
+    """Each game is a type of its own, so a kernel is compiled and cached once for each."""
+
+
+def _expose_rule(name: str) -> None:
+    def find(game: _GameType, *args: Any) -> Any:
+        rule = getattr(_GAMES[game.name], name)
+        return lambda game, *args: rule(*args)
+
+    overload_method(_GameType, name, strict=False, jit_options=_INLINED)(find)
+
+
+def _expose_constant(name: str) -> None:
+    def find(game: _GameType) -> Any:
+        constant = getattr(_GAMES[game.name], name)
+        return lambda game: constant
+
+    overload_attribute(_GameType, name, strict=False, jit_options=_INLINED)(find)
+
+
+_INLINED = OPTIONS | {"forceinline": True}
+register_model(_GameType)(models.OpaqueModel)
+unbox(_GameType)(lambda _, __, code: NativeValue(code.context.get_dummy_value()))
+for _name in _RULES:
+    _expose_rule(_name)
+for _name in _CONSTANTS:
+    _expose_constant(_name)

@@ -1,0 +1,42 @@
+"""A game's rules as Python sees them: arrays in, arrays out."""
+
+import numpy as np
+
+from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.compiled import kernel
+from tdenvs.compiled.cells import CELLS
+from tdenvs.games.game import Game
+
+
+def new_states(n: int) -> Array:
+    return np.empty((n, CELLS), np.uint8)
+
+
+def legal_results(game: Game, state: Array, roll: int = 0) -> Array:
+    """One row for each distinct play. The game must not be over."""
+    results = new_states(game.max_results)
+    return results[: _list_results(game, state, roll, results)].copy()
+
+
+def outcomes(game: Game, states: Array) -> Ints:
+    """For each row, the points won by the side to move, or UNFINISHED."""
+    points = np.empty(len(states), np.int64)
+    _list_outcomes(game, states, points)
+    return points
+
+
+def features(game: Game, state: Array) -> Floats:
+    """The inputs that the cells set, as a plain vector."""
+    levels = game.input_values[np.arange(CELLS), state]
+    return np.bincount(game.input_numbers.ravel(), levels.ravel(), game.n_inputs).astype(np.float32)
+
+
+@kernel
+def _list_results(game: Game, state: Array, roll: int, results: Array) -> int:
+    return game.results(state, roll, results)
+
+
+@kernel
+def _list_outcomes(game: Game, states: Array, points: Ints) -> None:
+    for i in range(len(states)):
+        points[i] = game.outcome(states[i])
