@@ -10,6 +10,7 @@ from tdenvs.backgammon import ids
 from tdenvs.backgammon.dice import DICE, Dice, roll_of
 from tdenvs.backgammon.game import BACKGAMMON
 from tdenvs.backgammon.notation import Step, notation, steps_between
+from tdenvs.backgammon.picture import picture
 from tdenvs.backgammon.rules import BAR, CHECKERS, HALF, OFF
 from tdenvs.backgammon.text_board import text_board
 from tdenvs.errors import InputError, whole_number
@@ -122,6 +123,9 @@ class Position:
 
     def __str__(self) -> str:
         return text_board(self.on_roll, self.opponent)
+
+    def _repr_svg_(self) -> str:
+        return picture(self.on_roll, self.opponent).svg()
 
 
 class Play(NamedTuple):
