@@ -1,0 +1,1 @@
+"""Match files: the two-column text that backgammon sites and programs export."""

@@ -1,0 +1,276 @@
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from match_files import RANDOM, gnubg, needs_gnubg, played_match
+from tdenvs.backgammon import (
+    CubeAction,
+    Match,
+    Position,
+    Turns,
+    match_text,
+    read_match,
+    write_match,
+)
+from tdenvs.errors import InputError
+
+GALAXY = """\
+; [Site "BackgammonGalaxy"]
+; [Variation "Backgammon"]
+
+5 point match
+
+ Game 1
+ José : 0                        Ann Müller : 0
+  1)                             21: 13/11 6/5
+  2) 42: 24/20 8/6               65: 25/20 20/14
+  3) 66: 13/7 13/7 8/2 8/2        Doubles => 2
+  4)  Takes                      43: 24/20 8/5
+  5) 66:                          Doubles => 4
+  6)  Drops                       Wins 2 point
+
+ Game 2
+ José : 0                        Ann Müller : 2
+  1) 31: 8/5 6/5                 62: 24/18 13/11
+  2)  Losses 1 point              Wins 1 point
+"""
+STUDIO = """\
+; [Site "Backgammon Studio"]
+
+5 point match
+
+
+ Game 1
+ José : 0                               Ann Müller : 0
+  1)                                    21: 13/11 6/5
+  2) 42: 24/20* 8/6                     65: bar/14
+  3) 66: 13/7(2) 8/2(2)                  Doubles => 2
+  4)  Takes                             43: 24/20 8/5*
+  5) 66: Cannot Move                     Doubles => 4
+  6)  Drops                              Wins 2 point
+
+ Game 2
+ José : 0                               Ann Müller : 2
+  1) 13: 8/5 6/5                        62: 24/18 13/11
+  2) 54: ????                            Wins 1 point
+  3)
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "match.mat"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_match(path)
+
+    return read
+
+
+def rows(*lines):
+    numbered = [f"{n:3}) {left:<32}{right}" for n, (left, right) in enumerate(lines, 1)]
+    return "\n".join([" Game 1", " A : 0      B : 0", *numbered])
+
+
+@pytest.mark.kernels
+def test_a_match_is_read_in_full(read):
+    match = read(GALAXY)
+    first, second = match.games
+    assert (match.players, match.length) == (("José", "Ann Müller"), 5)
+    assert match.tags["Site"] == "BackgammonGalaxy"
+    assert [(turn.side, turn.dice, str(turn.play)) for turn in first.turns] == [
+        (1, (2, 1), "13/11 6/5"),
+        (0, (4, 2), "24/20* 8/6"),
+        (1, (6, 5), "bar/14"),
+        (0, (6, 6), "13/7(2) 8/2(2)"),
+        (1, (4, 3), "24/20 8/5*"),
+        (0, (6, 6), ""),
+    ]
+    assert first.turns[0].position == Position.start()
+    assert first.cube_actions == (
+        CubeAction(1, "double", 2, 4),
+        CubeAction(0, "take", 2, 4),
+        CubeAction(1, "double", 4, 6),
+        CubeAction(0, "drop", 4, 6),
+    )
+    assert (first.winner, first.points, second.winner, second.points) == (1, 2, 1, 1)
+    assert second.score == (0, 2)
+
+
+def test_dialects_agree(read):
+    assert read(STUDIO).games == read(GALAXY).games
+
+
+VARIANTS = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "code page": lambda text: text.encode("cp1252"),
+    "decomposed": lambda text: text.replace("é", "e\u0301"),
+    "trailing spaces": lambda text: text.replace("\n", "  \t\n"),
+    "blank lines": lambda text: text.replace("\n", "\n\n \n"),
+    "tab stops": lambda text: text.replace(" " * 8, "\t"),
+    "one tab": lambda text: re.sub(" {2,}", "\t", text),
+    "no-break spaces": lambda text: text.replace("  ", "\xa0\xa0"),
+    "title": lambda text: "Club final: 3 : 1\n12) Game of the year\n\n" + text,
+    "footer": lambda text: text + "\nThanks for playing\n",
+    "comments": lambda text: text.replace("  3)", "; what a roll\n  3)"),
+    "no final newline": str.rstrip,
+}
+
+
+@pytest.mark.parametrize("text", [GALAXY, STUDIO], ids=["galaxy", "studio"])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_files_as_people_save_them(read, text, variant):
+    assert read(VARIANTS[variant](text)).games == read(text).games
+
+
+def test_names(read):
+    russian = GALAXY.replace("José", "Иван").replace("Ann Müller", "Пётр").encode("cp1251")
+    assert read(russian).players == ("Иван", "Пётр")
+    assert read(GALAXY.replace("José", "")).players == ("Player 1", "Ann Müller")
+    assert read(GALAXY.replace("José", ";<b>a:b")).players == (";<b>a:b", "Ann Müller")
+
+
+def test_the_next_score_shows_who_resigned(read):
+    text = rows(("31: 8/5 6/5", "62: 24/18 13/11")) + "\n\tWins 2 points\nGame 2\nA : 0\tB : 2\n"
+    assert read(text).games[0].winner == 1
+
+
+def test_two_rows_run_together(read):
+    text = rows(("31: 8/5 6/5", " 1)  Losses 1 point        Wins 1 point and the match"))
+    (game,) = read(text).games
+    assert (len(game.turns), game.winner, game.points) == (1, 1, 1)
+
+
+def test_an_unfinished_game_has_no_winner(read):
+    (game,) = read(rows(("31: 8/5 6/5", "62:"))).games
+    assert (len(game.turns), game.winner) == (1, None)
+
+
+@pytest.mark.kernels
+def test_a_joined_play_hits_on_the_way_only_if_it_must(read):
+    def last_play(*lines):
+        return str(read(rows(*lines)).games[0].turns[-1].play)
+
+    assert last_play(("21: 13/11 6/5", "42: 24/18")) == "24/18"
+    assert last_play(("21: 13/11 6/5", "42: 24/20*/18")) == "24/20*/18"
+    assert last_play(("21: 13/11 6/5", "54: 24/15")) == "24/20*/15"
+    with pytest.raises(InputError, match="does not say where"):
+        last_play(("31: 6/3 6/5", "42: 24/18"))
+
+
+def test_a_player_who_is_closed_out_may_be_left_blank(read):
+    def is_closed_out(turn):
+        return turn.position.on_roll[25] and min(turn.position.opponent[1:7]) >= 2
+
+    match = played_match(games=25)
+    game = next(game for game in match.games if any(map(is_closed_out, game.turns)))
+    shorter = replace(game, turns=Turns.of(t for t in game.turns if not is_closed_out(t)))
+    assert len(shorter.turns) < len(game.turns)
+    assert read(match_text(Match([shorter]))).games == [shorter]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("24/20 8/6", "24/20 8/5", r"game 1, line 9: '42: 24/20 8/5' is not a legal play"),
+        ("24/20 8/6", "24/20", "game 1, line 9: .* not a legal play"),
+        ("24/20 8/6", "23/19 8/6", "game 1, line 9: .* not a legal play"),
+        ("25/20 20/14", "24/18 18/13", "game 1, line 9: .* not a legal play for 'Ann Müller'"),
+        ("24/20 8/6", "", "game 1, line 9: .* there is a legal play"),
+        ("24/20 8/6", "????", "game 1, line 9: .* there is a legal play"),
+        ("42: 24/20 8/6", " " * 13, "game 1, line 9: a turn of 'José' is missing"),
+        ("24/20 8/6", "20/24 8/6", "game 1, line 9: .* backwards"),
+        ("24/20 8/6", "24/20 99/6", "game 1, line 9: '99/6' is not a move"),
+        ("24/20 8/6", "24/20(4) 8/6", "game 1, line 9: .* four checkers"),
+        ("31: 8/5", "71: 8/5", "game 2, line 17: 71 is not a roll"),
+        ("31: 8/5", "oops", "game 2, line 17: cannot read"),
+        ("31: 8/5", "x" * 600, "game 2, line 17: the line is longer"),
+        (" Game 2\n", "", "game 1, line 16: the game goes on after its end"),
+        (" José : 0                        Ann Müller : 2\n", "", "game 2, line 16: expected"),
+        ('"Backgammon"', '"NackGammon"', "line 2: this is 'NackGammon'"),
+        ("  1) 31", "; Set Pos=-a-B/1\n  1) 31", "game 2, line 17: .* from a position"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(read, old, new, message):
+    with pytest.raises(InputError, match=rf"match\.mat, {message}"):
+        read(GALAXY.replace(old, new))
+
+
+def test_other_files_are_refused(read, tmp_path):
+    for content, message in [
+        (bytes(range(256)) * 40, "binary"),
+        (b"", "no game"),
+        ("Shopping list\n", "no game"),
+        (b" " * 20_000_001, "over 20 MB"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(content)
+    for path in tmp_path, tmp_path / "missing.mat":
+        with pytest.raises(InputError, match="cannot read"):
+            read_match(path)
+
+
+@pytest.mark.kernels
+@given(st.integers(0, len(GALAXY) - 1), st.text("0123456789/:*() \n;?", max_size=3))
+def test_a_damaged_file_is_refused_or_legal(tmp_path_factory, place, typo):
+    path = tmp_path_factory.getbasetemp() / "damaged.mat"
+    path.write_bytes((GALAXY[:place] + typo + GALAXY[place + 1 :]).encode())
+    try:
+        match = read_match(path)
+    except InputError:
+        return
+    for game in match.games:
+        assert all(turn.play in turn.position.plays(turn.dice) for turn in game.turns)
+
+
+def test_what_is_written_is_read_back(read, tmp_path):
+    for match in read(GALAXY), played_match((RANDOM, RANDOM), games=5):
+        write_match(match, tmp_path / "copy.mat")
+        assert read_match(tmp_path / "copy.mat") == match
+
+
+def test_plays_in_standard_notation_are_read(read):
+    for game in played_match((RANDOM, RANDOM), games=10, seed=1).games:
+        entries = [""] * game.turns[0].side
+        entries += [f"{turn.dice[1]}{turn.dice[0]}: {turn.play}" for turn in game.turns]
+        (again,) = read(rows(*zip(entries[::2], [*entries[1::2], ""], strict=False))).games
+        assert (again.turns, again.winner, again.points) == (game.turns, game.winner, game.points)
+
+
+def test_a_game_without_its_opening_cannot_be_written():
+    game = played_match(games=1).games[0]
+    with pytest.raises(InputError, match="no opening"):
+        match_text(Match([replace(game, turns=Turns.of(game.turns[2:]))]))
+
+
+@needs_gnubg
+def test_gnubg_imports_what_we_write(read, tmp_path):
+    for n, match in enumerate([played_match((RANDOM, RANDOM), games=4), read(GALAXY)]):
+        write_match(match, tmp_path / "ours.mat")
+        said = gnubg(["import mat ours.mat", f"export match mat {n}.mat"], tmp_path)
+        assert not re.search("warning|invalid|unrecogni", said, re.IGNORECASE)
+        assert read_match(tmp_path / f"{n}.mat").games == match.games
+
+
+@needs_gnubg
+def test_we_read_what_gnubg_plays(tmp_path):
+    settings = [
+        f"set player {side} {setting}"
+        for side in (0, 1)
+        for setting in ("gnubg", "chequer evaluation plies 0", "cube evaluation plies 0")
+    ]
+    playing = ["set seed 1", "set automatic game on", "set display off", "new match 7"]
+    exports = ["export match mat theirs.mat", "export match text theirs.txt"]
+    gnubg([*settings, *playing, *exports], tmp_path)
+    games = read_match(tmp_path / "theirs.mat").games
+    reports = "".join(path.read_text() for path in tmp_path.glob("theirs*.txt"))
+    ours = {turn.position.id for game in games for turn in game.turns}
+    assert len(ours) > 100
+    assert ours <= set(re.findall(r"Position ID: (\S{14})", reports))
+    assert games[-1].score[games[-1].winner] + games[-1].points >= 7
