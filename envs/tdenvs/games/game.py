@@ -15,10 +15,12 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.core.typing.typeof import Purpose, typeof
 from numba.extending import (
     NativeValue,
     models,
-    overload_attribute,
+    lower_getattr,
     overload_method,
     register_model,
     unbox,
@@ -97,6 +99,10 @@ class Game:
     def __post_init__(self) -> None:
         self.roll_chances = np.bincount(self.rolls) / len(self.rolls)
         self.input_numbers, self.input_values = self._tabulate_inputs()
+        self.blank = np.zeros(CELLS, np.uint8)
+        is_set = self.input_values[:, 0] != 0
+        self.blank_numbers = self.input_numbers[is_set]
+        self.blank_values = self.input_values[:, 0][is_set]
         # Cached code is looked up by this type, so its name must change whenever the game does.
         self._numba_type_ = _GameType(f"Game({self.name}, {self._stamp()})")
         _GAMES[self.name] = _GAMES[self._numba_type_.name] = self
@@ -146,7 +152,7 @@ def find_game(name: str) -> Game:
 
 
 _RULES = "results", "pass_turn", "outcome", "computed_inputs", "known_chances", "benchmark_score"
-_CONSTANTS = "start", "rolls", "opening_rolls", "max_turns", "input_numbers", "input_values"
+_CONSTANTS = ("start", "rolls", "opening_rolls", "max_turns", "input_numbers", "input_values", "blank", "blank_numbers", "blank_values")
 
 
 class _GameType(types.Dummy):  # type: ignore[misc]
@@ -158,18 +164,27 @@ def _expose_rule(name: str) -> None:
         rule = getattr(_GAMES[game.name], name)
         return lambda game, *args: rule(*args)
 
-    overload_method(_GameType, name, strict=False, jit_options=_INLINED)(find)
+    overload_method(_GameType, name, strict=False, jit_options=OPTIONS | {"forceinline": True})(find)
+
+
+@infer_getattr
+class _ConstantTypes(AttributeTemplate):  # type: ignore[misc]
+    key = _GameType
+
+    def generic_resolve(self, game: _GameType, name: str) -> Any:
+        if name not in _CONSTANTS:
+            return None
+        return typeof(getattr(_GAMES[game.name], name), Purpose.constant)
 
 
 def _expose_constant(name: str) -> None:
-    def find(game: _GameType) -> Any:
+    def build(context: Any, builder: Any, game: _GameType, _: Any) -> Any:
         constant = getattr(_GAMES[game.name], name)
-        return lambda game: constant
+        return context.get_constant_generic(builder, typeof(constant, Purpose.constant), constant)
 
-    overload_attribute(_GameType, name, strict=False, jit_options=_INLINED)(find)
+    lower_getattr(_GameType, name)(build)
 
 
-_INLINED = OPTIONS | {"forceinline": True}
 register_model(_GameType)(models.OpaqueModel)
 unbox(_GameType)(lambda _, __, code: NativeValue(code.context.get_dummy_value()))
 for _name in _RULES:

@@ -1,0 +1,1 @@
+"""Players of games: evaluation, search, self-play, matches and rollouts."""

@@ -1,0 +1,70 @@
+"""What a game network predicts.
+
+For a game worth up to m points it has 2m − 1 outputs: the chance of winning (a draw counts as
+half), the chances of winning at least 2 … m points, and of losing at least 2 … m. In backgammon
+these are win, gammon, backgammon, and the opponent's gammon and backgammon.
+"""
+
+from typing import NamedTuple
+
+from tdenvs.arrays import Floats
+from tdenvs.compiled import inline
+
+
+class Probabilities(NamedTuple):
+    """A player's chances. Each includes the bigger results, so `win` counts gammons too."""
+
+    win: float
+    win_gammon: float = 0.0
+    win_backgammon: float = 0.0
+    lose_gammon: float = 0.0
+    lose_backgammon: float = 0.0
+
+    @classmethod
+    def of(cls, chances: Floats) -> "Probabilities":
+        more = len(chances) // 2
+        win, *rest = chances.tolist()
+        padding = [0.0] * (2 - more)
+        return cls(win, *rest[:more], *padding, *rest[more:], *padding)
+
+
+@inline
+def equity(chances: Floats) -> Floats:
+    """The expected points. Outputs run along the first axis."""
+    more = len(chances) // 2
+    points: Floats = 2 * chances[0] - 1
+    for k in range(1, more + 1):
+        points += chances[k] - chances[more + k]
+    return points
+
+
+@inline
+def opposite(output: int, n_outputs: int) -> int:
+    """The output that tells of the same event from the other side of the board."""
+    more = n_outputs // 2
+    return 0 if output == 0 else output + more if output <= more else output - more
+
+
+@inline
+def change_sides(chances: Floats, certainty: float) -> None:
+    """The other side's view, in place. `certainty` is 1 for chances and 0 for their differences."""
+    more = len(chances) // 2
+    chances[0] = certainty - chances[0]
+    for k in range(1, more + 1):
+        chances[k], chances[more + k] = +chances[more + k], +chances[k]  # + copies a row
+
+
+def for_the_other_side(chances: Floats) -> Floats:
+    """`change_sides` for rows of chances, as a new array."""
+    flipped = chances.copy()
+    change_sides(flipped.T, 1.0)
+    return flipped
+
+
+@inline
+def set_outcome(chances: Floats, points: int) -> None:
+    """The chances of a side that has already won so many points."""
+    more = len(chances) // 2
+    chances[0] = 1.0 if points > 0 else 0.0 if points < 0 else 0.5
+    for k in range(1, more + 1):
+        chances[k], chances[more + k] = points > k, -points > k

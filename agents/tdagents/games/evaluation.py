@@ -1,0 +1,151 @@
+"""A network's opinion of positions and of plays, compiled for any game."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tdagents.games.chances import change_sides, equity, set_outcome
+from tdagents.networks.network import Network, Workspace, new_workspace
+from tdagents.networks.passes import forward
+from tdagents.networks.sparse import SparseRows
+from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.compiled import cells, inline, kernel, subroutine
+from tdenvs.compiled.bits import members
+from tdenvs.compiled.cells import CELLS
+from tdenvs.games.game import INPUTS_PER_CELL, UNFINISHED, Game
+from tdenvs.games.states import new_states
+
+
+class Evaluator(NamedTuple):
+    """A network with one thread's room to use it."""
+
+    network: Network
+    computed_inputs: bool
+    work: Workspace
+    results: Array
+    """The legal results of the turn in hand, and a spare last row."""
+    equities: Floats
+    """What each of them is worth to the side that plays it."""
+
+
+def new_evaluator(game: Game, network: Network) -> Evaluator:
+    computed = int(network.sizes[0]) - game.n_inputs
+    rows = max(game.max_results, game.max_turns) + 1
+    work = new_workspace(network, rows, CELLS * INPUTS_PER_CELL + computed)
+    return Evaluator(network, computed > 0, work, new_states(rows), np.zeros(rows, np.float32))
+
+
+@inline
+def _list_changes(game: Game, before: Array, after: Array, x: SparseRows, end: int) -> int:
+    """Append the inputs that differ between two states, and by how much."""
+    at = np.uint64(end)
+    for cell in members(cells.differing(cells.read(before), cells.read(after))):
+        cell_number = np.uint64(cell)
+        old, new = before[cell_number], after[cell_number]
+        for unit in range(INPUTS_PER_CELL):
+            change = game.input_values[cell_number, new, unit] - game.input_values[cell_number, old, unit]
+            x.indices[at], x.amounts[at] = game.input_numbers[cell_number, unit], change
+            at += np.uint64(change != 0)  # a branch here would be guessed wrong half the time
+    return int(np.int64(at))
+
+
+@inline
+def _list_inputs(game: Game, state: Array, x: SparseRows, end: int) -> int:
+    """Append all the inputs that the cells set: those of an empty board, and the changes."""
+    for k in range(len(game.blank_numbers)):
+        x.indices[end], x.amounts[end] = game.blank_numbers[k], game.blank_values[k]
+        end += 1
+    return _list_changes(game, game.blank, state, x, end)
+
+
+@subroutine
+def evaluate(game: Game, evaluator: Evaluator, states: Array, near: Array) -> None:
+    """Fill work.outputs with the chances of the side to move in each state, before it rolls.
+
+    The first layer is summed once for the state `near`, and each state adds only how it differs
+    from that. To go on to a gradient, pass an empty `near`.
+    """
+    work, x = evaluator.work, evaluator.work.inputs
+    x.starts[0] = end = _list_inputs(game, near, x, 0) if len(near) else 0
+    for r in range(len(states)):
+        if len(near):
+            end = _list_changes(game, near, states[r], x, end)
+        else:
+            end = _list_inputs(game, states[r], x, end)
+        if evaluator.computed_inputs:
+            end += game.computed_inputs(states[r], x.indices[end:], x.amounts[end:])
+        x.starts[r + 1] = end
+    forward(evaluator.network, work, len(states))
+    for r in range(len(states)):
+        points = game.outcome(states[r])
+        if points != UNFINISHED:
+            set_outcome(work.outputs[r], points)
+        elif evaluator.computed_inputs:
+            game.known_chances(states[r], work.outputs[r])
+
+
+@inline
+def score_results(game: Game, evaluator: Evaluator, state: Array, n: int) -> None:
+    """Value the first n of evaluator.results for the side that plays them from this state."""
+    unmoved = evaluator.results[-1]
+    game.pass_turn(state, unmoved)
+    evaluate(game, evaluator, evaluator.results[:n], unmoved)
+    for k in range(n):
+        evaluator.equities[k] = -equity(evaluator.work.outputs[k])
+
+
+@inline
+def first_highest(values: Floats, n: int) -> int:
+    best, highest = 0, values[0]
+    for k in range(1, n):
+        best = k if values[k] > highest else best
+        highest = max(highest, values[k])
+    return best
+
+
+@kernel
+def list_best_plays(
+    game: Game,
+    evaluator: Evaluator,
+    states: Array,
+    rolls: Ints,
+    keep: int,
+    margin: float,
+    turns: Ints,
+    results: Array,
+    chances: Floats,
+) -> int:
+    """For each turn, list its best plays in order: up to `keep`, within `margin` of the best.
+
+    A play is listed as the number of its turn, its result and the mover's chances.
+    """
+    listed = 0
+    for turn in range(len(states)):
+        n = game.results(states[turn], rolls[turn], evaluator.results)
+        score_results(game, evaluator, states[turn], n)
+        worst_kept = -np.inf
+        for _ in range(min(n, keep)):
+            best = first_highest(evaluator.equities, n)
+            if evaluator.equities[best] < worst_kept:
+                break
+            worst_kept = max(worst_kept, evaluator.equities[best] - margin)
+            evaluator.equities[best] = -np.inf
+            turns[listed] = turn
+            cells.write(results[listed], cells.read(evaluator.results[best]))
+            for output in range(chances.shape[1]):
+                chances[listed, output] = evaluator.work.outputs[best, output]
+            change_sides(chances[listed], 1.0)
+            listed += 1
+    return listed
+
+
+@kernel
+def list_chances(game: Game, evaluator: Evaluator, states: Array, chances: Floats) -> None:
+    """The chances of the side to move in each state."""
+    batch = len(evaluator.results)
+    for first in range(0, len(states), batch):
+        part = states[first : first + batch]
+        evaluate(game, evaluator, part, states[0][:0])
+        for r in range(len(part)):
+            for output in range(chances.shape[1]):
+                chances[first + r, output] = evaluator.work.outputs[r, output]

@@ -1,0 +1,148 @@
+"""TD-Gammon's loop (Tesauro 1995): play the best-looking move, and learn from what follows.
+
+Each position is seen from its own side to move, so a prediction Yₜ is compared with Yₜ₊₁ from the
+other side of the board. Errors and traces are kept from the first player's side.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tdagents.games.chances import change_sides, opposite
+from tdagents.games.evaluation import Evaluator, evaluate, first_highest, score_results
+from tdagents.networks.passes import add_gradients
+from tdagents.networks.td import add_to_trace, sum_td_errors, td_update
+from tdenvs.arrays import Array, Floats
+from tdenvs.compiled import cells, inline, kernel
+from tdenvs.compiled.random import below, reseed, uniform
+from tdenvs.compiled.simd import LANES, aligned_zeros, store
+from tdenvs.games.game import UNFINISHED, Game
+from tdenvs.games.states import new_states
+
+
+class Lesson(NamedTuple):
+    """Some games to learn from. A game's dice depend only on the key and its number."""
+
+    key: int
+    first_game: int
+    alphas: Floats
+    """The step size for each game."""
+    max_turns: int
+    """No game starts once this many turns have been played."""
+    lam: float
+    exploration: float
+
+
+class Memory(NamedTuple):
+    """What is kept during one game."""
+
+    stream: Array
+    states: Array
+    lams: Floats
+    """λ for each turn, or −1 for a random move, which says nothing about best play."""
+    traces: Floats
+    td_errors: Floats
+
+
+def new_memory(game: Game, evaluator: Evaluator, with_traces: bool) -> Memory:
+    n_outputs, n_weights = evaluator.network.sizes[-1], len(evaluator.network.weights)
+    return Memory(
+        stream=np.zeros(1, np.uint64),
+        states=new_states(game.max_turns + 1),
+        lams=np.zeros(game.max_turns, np.float32),
+        traces=aligned_zeros((n_outputs, n_weights if with_traces else 0)),
+        td_errors=np.zeros(n_outputs, np.float32),
+    )
+
+
+@inline
+def _take_turn(game: Game, evaluator: Evaluator, lesson: Lesson, memory: Memory, t: int) -> bool:
+    """Roll, list the plays, score what each leaves, take the best. Says if the game is over."""
+    rolls = game.opening_rolls if t == 0 else game.rolls
+    n = game.results(memory.states[t], rolls[below(memory.stream, len(rolls))], evaluator.results)
+    choice, memory.lams[t] = 0, lesson.lam
+    if n > 1:
+        score_results(game, evaluator, memory.states[t], n)
+        choice = best = first_highest(evaluator.equities, n)
+        if lesson.exploration > 0 and uniform(memory.stream) < lesson.exploration:
+            choice = below(memory.stream, n)
+            memory.lams[t] = lesson.lam if choice == best else -1.0
+    cells.write(memory.states[t + 1], cells.read(evaluator.results[choice]))
+    return game.outcome(memory.states[t + 1]) != UNFINISHED or t + 1 == game.max_turns
+
+
+@inline
+def _td_error(predictions: Floats, row: int, t: int, explored: bool, error: Floats) -> None:
+    """δₜ = Yₜ₊₁ − Yₜ from the first player's side, for Yₜ in this row and Yₜ₊₁ in the next."""
+    first_players, second_players = (row, row + 1) if t % 2 == 0 else (row + 1, row)
+    for output in range(len(error)):
+        error[output] = predictions[second_players, output]
+    change_sides(error, 1.0)
+    sign = 0.0 if explored else 1.0 if t % 2 == 0 else -1.0
+    for output in range(len(error)):
+        error[output] = sign * (error[output] - predictions[first_players, output])
+
+
+@inline
+def _begin(game: Game, lesson: Lesson, memory: Memory, number: int) -> None:
+    reseed(memory.stream, lesson.key, lesson.first_game + number)
+    cells.write(memory.states[0], cells.read(game.start))
+
+
+@kernel
+def learn_after_each_game(
+    game: Game, evaluator: Evaluator, lesson: Lesson, memory: Memory
+) -> tuple[int, int, float]:
+    """The weights are held during a game, and its changes are added at the end.
+
+    Returns the games and turns played, and the sum of squared TD errors in the chance of winning.
+    """
+    network, work = evaluator.network, evaluator.work
+    games, turns, surprise = 0, 0, 0.0
+    while games < len(lesson.alphas) and turns < lesson.max_turns:
+        _begin(game, lesson, memory, games)
+        length = 1
+        while not _take_turn(game, evaluator, lesson, memory, length - 1):
+            length += 1
+
+        evaluate(game, evaluator, memory.states[: length + 1], memory.states[0][:0])
+        for t in range(length):
+            _td_error(work.outputs, t, t, memory.lams[t] < 0, work.errors[t])
+            memory.lams[t] = max(memory.lams[t], 0.0)
+            surprise += work.errors[t, 0] ** 2
+        sum_td_errors(work.errors, memory.lams, length)
+        for t in range(length):
+            if t % 2 == 1:
+                change_sides(work.errors[t], 0.0)
+            for output in range(work.errors.shape[1]):
+                work.errors[t, output] *= lesson.alphas[games]
+        add_gradients(network, work, length, network.weights)  # w += α Σₜ Eₜ ∇Yₜ
+        games, turns = games + 1, turns + length
+    return games, turns, surprise
+
+
+@kernel
+def learn_after_each_move(
+    game: Game, evaluator: Evaluator, lesson: Lesson, memory: Memory
+) -> tuple[int, int, float]:
+    """The weights change after every move, along traces. Returns as `learn_after_each_game`."""
+    network, work, traces = evaluator.network, evaluator.work, memory.traces
+    games, turns, surprise = 0, 0, 0.0
+    while games < len(lesson.alphas) and turns < lesson.max_turns:
+        _begin(game, lesson, memory, games)
+        for i in range(0, traces.size, LANES):
+            store(traces, i, 0.0)
+        t, is_over = 0, False
+        while not is_over:
+            is_over = _take_turn(game, evaluator, lesson, memory, t)
+            evaluate(game, evaluator, memory.states[t : t + 2], memory.states[0][:0])
+            _td_error(work.outputs, 0, t, memory.lams[t] < 0, memory.td_errors)
+            for output in range(len(traces)):  # e ← λe + ∇Yₜ; the decay is in td_update
+                same_event = output if t % 2 == 0 else opposite(output, len(traces))
+                sign = -1.0 if t % 2 == 1 and output == 0 else 1.0
+                add_to_trace(network, work, output, sign, traces[same_event])
+            lam = max(memory.lams[t], 0.0)
+            td_update(network.weights, traces, memory.td_errors, lesson.alphas[games], lam)
+            t, surprise = t + 1, surprise + memory.td_errors[0] ** 2
+        games, turns = games + 1, turns + t
+    return games, turns, surprise

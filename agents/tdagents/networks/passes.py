@@ -1,0 +1,155 @@
+"""The forward pass, and backpropagation (Rumelhart, Hinton and Williams 1986)."""
+
+import numpy as np
+
+from tdagents.networks.network import RELU, SIGMOID, TANH, Network, Workspace
+from tdagents.networks.sparse import add_outer_products, list_nonzero, weighted_sums
+from tdenvs.arrays import Floats
+from tdenvs.compiled import inline, simd, subroutine
+from tdenvs.compiled.simd import LANES, Lanes, load, padded, splat, store, total
+
+_FIRST_LANES = np.tri(LANES + 1, LANES, -1, np.float32)  # row n has n ones
+
+
+@subroutine
+def forward(network: Network, work: Workspace, n_rows: int) -> None:
+    """From work.inputs to work.outputs. Each layer computes f(x·W + b)."""
+    x, last = work.inputs, len(network.sizes) - 2
+    for layer in range(last):
+        units, h = network.sizes[layer + 1], work.hidden[layer]
+        width = padded(units)
+        weighted_sums(width, network.weights[_layer(network, layer)], x, n_rows, h)
+        _activate(network.activation, h, n_rows * width)
+        if units < width:  # padding must stay silent, or it would learn
+            for at in range(width - LANES, n_rows * width, width):
+                store(h, at, load(h, at) * load(_FIRST_LANES, units % LANES * LANES))
+        if layer < last - 1:
+            x = work.active
+            list_nonzero(h, n_rows, width, x)
+    _output_sums(network, work, n_rows)
+    _activate(network.output_activation, work.outputs, n_rows * network.sizes[-1])
+
+
+@subroutine
+def backward(network: Network, work: Workspace, n_rows: int, into: Floats) -> None:
+    """After `forward`: into += Σ Δ·∇(x·W + b), over the rows and outputs, for Δ in work.errors.
+
+    A hidden unit's Δ is f′·Σ w·Δ over the layer above, and a weight's share is Δ times its
+    input. `into` may be the weights themselves: each layer is read before it is changed.
+    """
+    last = len(network.sizes) - 2
+    _back_through_outputs(network, work, n_rows, into)
+    for layer in range(last - 1, -1, -1):
+        width, deltas = padded(network.sizes[layer + 1]), work.deltas[layer]
+        for at in range(0, n_rows * width, LANES):
+            h = load(work.hidden[layer], at)
+            store(deltas, at, times_slope(network.activation, h, load(deltas, at)))
+        x = work.inputs
+        if layer > 0:
+            x = work.active
+            list_nonzero(work.hidden[layer - 1], n_rows, padded(network.sizes[layer]), x)
+            _back_through_hidden(network, work, n_rows, layer)
+        add_outer_products(width, into[_layer(network, layer)], x, n_rows, deltas)
+
+
+@inline
+def times_slope(activation: int, y: Lanes, delta: Lanes) -> Lanes:
+    """Δ·f′, with the slope written in terms of the output y = f(x)."""
+    if activation == SIGMOID:
+        return delta * y * (1.0 - y)
+    if activation == TANH:
+        return delta * (1.0 - y * y)
+    return simd.where_positive(y, delta) if activation == RELU else delta
+
+
+@inline
+def add_gradients(network: Network, work: Workspace, n_rows: int, into: Floats) -> None:
+    """After `forward`: into += Σ error·∇Y, over the rows and outputs. It uses up work.errors."""
+    for at in range(0, n_rows * work.errors.shape[1], LANES):
+        y, error = load(work.outputs, at), load(work.errors, at)
+        store(work.errors, at, times_slope(network.output_activation, y, error))
+    backward(network, work, n_rows, into)
+
+
+@inline
+def _layer(network: Network, layer: int) -> slice:
+    return slice(network.offsets[layer], network.offsets[layer + 1])
+
+
+@subroutine
+def _activate(activation: int, values: Floats, n: int) -> None:
+    if activation == SIGMOID:
+        for at in range(0, n, LANES):
+            store(values, at, simd.sigmoid(load(values, at)))
+    elif activation == TANH:
+        for at in range(0, n, LANES):
+            store(values, at, simd.tanh(load(values, at)))
+    elif activation == RELU:
+        for at in range(0, n, LANES):
+            store(values, at, simd.maximum(load(values, at), 0.0))
+
+
+@inline
+def _output_sums(network: Network, work: Workspace, n_rows: int) -> None:
+    last, x = len(network.sizes) - 2, work.inputs
+    width, weights = padded(network.sizes[last]), network.weights[_layer(network, last)]
+    for output in range(network.sizes[-1]):
+        w = weights[output * (width + LANES) :]
+        bias = w[width]
+        if last == 0:
+            for k in range(x.starts[0]):
+                bias += x.amounts[k] * w[x.indices[k]]
+            for r in range(n_rows):
+                y = bias
+                for k in range(x.starts[r], x.starts[r + 1]):
+                    y += x.amounts[k] * w[x.indices[k]]
+                work.outputs[r, output] = y
+        else:
+            h = work.hidden[last - 1]
+            for r in range(n_rows):
+                products = splat(w, 0.0)
+                for j in range(0, width, LANES):
+                    products += load(h, r * width + j) * load(w, j)
+                work.outputs[r, output] = total(products) + bias
+
+
+@inline
+def _back_through_outputs(network: Network, work: Workspace, n_rows: int, into: Floats) -> None:
+    last, x = len(network.sizes) - 2, work.inputs
+    width, n_outputs = padded(network.sizes[last]), network.sizes[-1]
+    weights, changes = network.weights[_layer(network, last)], into[_layer(network, last)]
+    if last > 0:
+        for r in range(n_rows):
+            for j in range(0, width, LANES):
+                delta = splat(weights, 0.0)
+                for output in range(n_outputs):
+                    delta += work.errors[r, output] * load(weights, output * (width + LANES) + j)
+                store(work.deltas[last - 1], r * width + j, delta)
+    for r in range(n_rows):
+        for output in range(n_outputs):
+            change, error = changes[output * (width + LANES) :], work.errors[r, output]
+            change[width] += error
+            if last == 0:
+                for k in range(x.starts[r], x.starts[r + 1]):
+                    change[x.indices[k]] += error * x.amounts[k]
+            else:
+                h = work.hidden[last - 1]
+                for j in range(0, width, LANES):
+                    store(change, j, load(change, j) + error * load(h, r * width + j))
+
+
+@inline
+def _back_through_hidden(network: Network, work: Workspace, n_rows: int, layer: int) -> None:
+    """Σ w·Δ for the units below this layer. Under ReLU only the active ones need it."""
+    weights, active = network.weights[_layer(network, layer)], work.active
+    above, below = work.deltas[layer], work.deltas[layer - 1]
+    width, n_below = padded(network.sizes[layer + 1]), network.sizes[layer]
+    skip_silent = network.activation == RELU
+    for r in range(n_rows):
+        first = np.int64(active.starts[r])
+        for k in range(active.starts[r + 1] - first if skip_silent else n_below):
+            unit = np.int64(active.indices[first + k]) if skip_silent else k
+            products = splat(weights, 0.0)
+            for j in range(0, width, LANES):
+                products += load(weights, unit * width + j) * load(above, r * width + j)
+            below[r * padded(n_below) + unit] = total(products)

@@ -1,0 +1,104 @@
+"""The two products of a layer, for inputs that are mostly zero.
+
+A layer's matrix has one row of weights for each input, so an input costs one row and a zero
+costs nothing. Columns are taken in blocks that stay in registers while the inputs go by.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tdenvs.arrays import Floats, Ints
+from tdenvs.compiled import inline, subroutine
+from tdenvs.compiled.simd import LANES, load, loader, store, store_nonzero
+
+
+class SparseRows(NamedTuple):
+    """Row r has the entries from starts[r] up to starts[r + 1]. An index may come twice.
+
+    Entries before starts[0] belong to every row. That makes evaluation incremental: a position
+    is listed once, and each play adds only the few inputs that it changes.
+    """
+
+    starts: Ints
+    indices: Ints
+    amounts: Floats
+
+
+def new_sparse_rows(rows: int, entries_per_row: int) -> SparseRows:
+    size = rows * entries_per_row + LANES
+    return SparseRows(np.zeros(rows + 1, np.int64), np.zeros(size, np.uint32), np.zeros(size, np.float32))
+
+
+@inline
+def list_nonzero(dense: Floats, n_rows: int, width: int, rows: SparseRows) -> None:
+    """Fill `rows` from consecutive dense rows, whose width is whole vectors."""
+    rows.starts[0] = end = 0
+    for r in range(n_rows):
+        for column in range(0, width, LANES):
+            values = load(dense, r * width + column)
+            end += store_nonzero(rows.amounts, rows.indices, end, values, column)
+        rows.starts[r + 1] = end
+
+
+def _sums(lanes: int) -> Callable[..., int]:
+    load_block = loader(lanes)
+
+    def sums(column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, out: Floats) -> int:
+        shared = load_block(matrix, len(matrix) - width + column)
+        for k in range(np.uint64(x.starts[0])):
+            shared += x.amounts[k] * load_block(matrix, x.indices[k] * width + column)
+        for r in range(n_rows):
+            total = shared
+            for k in range(np.uint64(x.starts[r]), np.uint64(x.starts[r + 1])):
+                total += x.amounts[k] * load_block(matrix, x.indices[k] * width + column)
+            store(out, r * width + column, total)
+        return lanes
+
+    return inline(sums)
+
+
+def _outer(lanes: int) -> Callable[..., int]:
+    load_block = loader(lanes)
+
+    def outer(column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, deltas: Floats) -> int:
+        bias = len(matrix) - width + column
+        for r in range(n_rows):
+            delta = load_block(deltas, r * width + column)
+            store(matrix, bias, load_block(matrix, bias) + delta)
+            for k in range(np.uint64(x.starts[r]), np.uint64(x.starts[r + 1])):
+                at = x.indices[k] * width + column
+                store(matrix, at, load_block(matrix, at) + x.amounts[k] * delta)
+        return lanes
+
+    return inline(outer)
+
+
+def _over_all_columns(block: Callable[[int], Callable[..., int]]) -> Callable[..., None]:
+    eight, five, four, three, one = (block(vectors * LANES) for vectors in (8, 5, 4, 3, 1))
+
+    def product(width: int, matrix: Floats, x: SparseRows, n_rows: int, dense: Floats) -> None:
+        column = 0
+        while column < width:
+            vectors = (width - column) // LANES
+            if vectors >= 8:
+                column += eight(column, width, matrix, x, n_rows, dense)
+            elif vectors >= 5:
+                column += five(column, width, matrix, x, n_rows, dense)
+            elif vectors == 4:
+                column += four(column, width, matrix, x, n_rows, dense)
+            elif vectors == 3:
+                column += three(column, width, matrix, x, n_rows, dense)
+            else:
+                column += one(column, width, matrix, x, n_rows, dense)
+
+    product.__qualname__ += block.__name__  # cached code is linked by name
+    return subroutine(product)
+
+
+weighted_sums = _over_all_columns(_sums)
+"""(width, W, x, n_rows, out): out[r] = b + Σᵢ x[r, i]·W[i], where b is the last row of W."""
+
+add_outer_products = _over_all_columns(_outer)
+"""(width, W, x, n_rows, Δ): W[i] += Σᵣ x[r, i]·Δ[r] and b += Σᵣ Δ[r]. Rows share no entries."""

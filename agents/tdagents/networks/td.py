@@ -1,0 +1,41 @@
+"""TD(λ) for a network (Sutton 1988), in its two forms.
+
+    Δwₜ = α (Yₜ₊₁ − Yₜ) Σₖ λᵗ⁻ᵏ ∇Yₖ        for k from 1 to t, summed over the outputs
+
+Applied at each step, the inner sum is a trace. Summed over a sequence with the weights held, the
+same changes are α Σₖ Eₖ ∇Yₖ with Eₖ = Σₜ λᵗ⁻ᵏ (Yₜ₊₁ − Yₜ) for t from k on, which needs no traces.
+"""
+
+from tdagents.networks.network import Network, Workspace
+from tdagents.networks.passes import add_gradients
+from tdagents.optimizers import flushed
+from tdenvs.arrays import Floats
+from tdenvs.compiled import inline
+from tdenvs.compiled.simd import LANES, load, store
+
+
+@inline
+def add_to_trace(network: Network, work: Workspace, output: int, sign: float, trace: Floats) -> None:
+    """e ← e ± ∇Y, for one output of the first row that went through `forward`."""
+    for other in range(work.errors.shape[1]):
+        work.errors[0, other] = sign if other == output else 0.0
+    add_gradients(network, work, 1, trace)
+
+
+@inline
+def td_update(weights: Floats, traces: Floats, td_errors: Floats, alpha: float, lam: float) -> None:
+    """w ← w + α δ e and then e ← λ e, with one TD error δ and one trace e for each output."""
+    for output in range(len(traces)):
+        trace, step = traces[output], alpha * td_errors[output]
+        for i in range(0, len(weights), LANES):
+            e = load(trace, i)
+            store(weights, i, load(weights, i) + step * e)
+            store(trace, i, flushed(lam * e))
+
+
+@inline
+def sum_td_errors(errors: Floats, lam: Floats, n_steps: int) -> None:
+    """Eₜ = δₜ + λₜ Eₜ₊₁, in place. A λₜ of 0 cuts the sequence, and a discount multiplies it."""
+    for t in range(n_steps - 2, -1, -1):
+        for output in range(errors.shape[1]):
+            errors[t, output] += lam[t] * errors[t + 1, output]
