@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tdagents.agent import Agent as Agent
     from tdagents.errors import DivergenceError as DivergenceError
+    from tdagents.games.matches import match as match
+    from tdagents.games.self_play import SelfPlayTD as SelfPlayTD
     from tdagents.loading import load as load
 
 _HOMES = {
     "Agent": "agent",
     "DivergenceError": "errors",
     "load": "loading",
+    "SelfPlayTD": "games.self_play",
+    "match": "games.matches",
 }
 __all__ = list(_HOMES)
 

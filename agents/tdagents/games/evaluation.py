@@ -43,7 +43,10 @@ def _list_changes(game: Game, before: Array, after: Array, x: SparseRows, end: i
         cell_number = np.uint64(cell)
         old, new = before[cell_number], after[cell_number]
         for unit in range(INPUTS_PER_CELL):
-            change = game.input_values[cell_number, new, unit] - game.input_values[cell_number, old, unit]
+            change = (
+                game.input_values[cell_number, new, unit]
+                - game.input_values[cell_number, old, unit]
+            )
             x.indices[at], x.amounts[at] = game.input_numbers[cell_number, unit], change
             at += np.uint64(change != 0)  # a branch here would be guessed wrong half the time
     return int(np.int64(at))

@@ -60,7 +60,11 @@ class Network(NamedTuple):
 
 def hidden_sizes(hidden: Any) -> tuple[int, ...]:
     """A user's `hidden` setting, checked: one size, several, or none for a linear model."""
-    sizes = (hidden,) if isinstance(hidden, Real | str) or not isinstance(hidden, Iterable) else tuple(hidden)
+    sizes = (
+        (hidden,)
+        if isinstance(hidden, Real | str) or not isinstance(hidden, Iterable)
+        else tuple(hidden)
+    )
     if len(sizes) > MAX_LAYERS:
         raise InputError(f"hidden may have at most {MAX_LAYERS} layers, not {len(sizes)}")
     return tuple(whole_number("hidden", size, 1, MAX_UNITS) for size in sizes)

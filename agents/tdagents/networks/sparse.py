@@ -28,7 +28,9 @@ class SparseRows(NamedTuple):
 
 def new_sparse_rows(rows: int, entries_per_row: int) -> SparseRows:
     size = rows * entries_per_row + LANES
-    return SparseRows(np.zeros(rows + 1, np.int64), np.zeros(size, np.uint32), np.zeros(size, np.float32))
+    return SparseRows(
+        np.zeros(rows + 1, np.int64), np.zeros(size, np.uint32), np.zeros(size, np.float32)
+    )
 
 
 @inline
@@ -45,7 +47,9 @@ def list_nonzero(dense: Floats, n_rows: int, width: int, rows: SparseRows) -> No
 def _sums(lanes: int) -> Callable[..., int]:
     load_block = loader(lanes)
 
-    def sums(column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, out: Floats) -> int:
+    def sums(
+        column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, out: Floats
+    ) -> int:
         shared = load_block(matrix, len(matrix) - width + column)
         for k in range(np.uint64(x.starts[0])):
             shared += x.amounts[k] * load_block(matrix, x.indices[k] * width + column)
@@ -62,7 +66,9 @@ def _sums(lanes: int) -> Callable[..., int]:
 def _outer(lanes: int) -> Callable[..., int]:
     load_block = loader(lanes)
 
-    def outer(column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, deltas: Floats) -> int:
+    def outer(
+        column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, deltas: Floats
+    ) -> int:
         bias = len(matrix) - width + column
         for r in range(n_rows):
             delta = load_block(deltas, r * width + column)

@@ -19,8 +19,8 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.core.typing.typeof import Purpose, typeof
 from numba.extending import (
     NativeValue,
-    models,
     lower_getattr,
+    models,
     overload_method,
     register_model,
     unbox,
@@ -152,7 +152,17 @@ def find_game(name: str) -> Game:
 
 
 _RULES = "results", "pass_turn", "outcome", "computed_inputs", "known_chances", "benchmark_score"
-_CONSTANTS = ("start", "rolls", "opening_rolls", "max_turns", "input_numbers", "input_values", "blank", "blank_numbers", "blank_values")
+_CONSTANTS = (
+    "start",
+    "rolls",
+    "opening_rolls",
+    "max_turns",
+    "input_numbers",
+    "input_values",
+    "blank",
+    "blank_numbers",
+    "blank_values",
+)
 
 
 class _GameType(types.Dummy):  # type: ignore[misc]
@@ -164,7 +174,9 @@ def _expose_rule(name: str) -> None:
         rule = getattr(_GAMES[game.name], name)
         return lambda game, *args: rule(*args)
 
-    overload_method(_GameType, name, strict=False, jit_options=OPTIONS | {"forceinline": True})(find)
+    overload_method(_GameType, name, strict=False, jit_options=OPTIONS | {"forceinline": True})(
+        find
+    )
 
 
 @infer_getattr

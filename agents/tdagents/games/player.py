@@ -1,0 +1,146 @@
+"""A game player that is a network with search, however it was trained."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tdagents.agent import Agent
+from tdagents.files import Record
+from tdagents.games.chances import Probabilities, equity
+from tdagents.games.search import DEFAULT_FILTER, MAX_PLY, PlayFilter, Search
+from tdagents.networks.network import hidden_sizes, new_network
+from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.backgammon import Play, Position
+from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.games.game import Game, find_game
+
+
+class RankedPlay(NamedTuple):
+    play: Play
+    equity: float
+    """The points that the mover expects, in a cubeless money game."""
+    probabilities: Probabilities
+    ply: int
+    """How deep this play was searched. Clearly weak plays stay shallow."""
+
+
+class NetworkPlayer(Agent):
+    """Scores the position that each play leaves, and takes the best."""
+
+    def __init__(
+        self,
+        game: Game | str,
+        hidden: int | Iterable[int],
+        activation: str,
+        outputs: str,
+        computed_inputs: bool,
+        seed: int | None,
+    ) -> None:
+        super().__init__(seed)
+        self.game = game if isinstance(game, Game) else find_game(game)
+        self.hidden = hidden_sizes(hidden)
+        self.activation = activation
+        self.outputs = one_of("outputs", outputs, ("points", "win"))
+        self.computed_inputs = bool(computed_inputs)
+        if computed_inputs and not self.game.n_computed_inputs:
+            raise InputError(f"{self.game.name} has no computed inputs")
+        n_inputs = self.game.n_inputs + self.computed_inputs * self.game.n_computed_inputs
+        n_outputs = 2 * self.game.max_points - 1 if outputs == "points" else 1
+        self.network = new_network(n_inputs, self.hidden, n_outputs, self.rng, activation)
+        if activation == "sigmoid":
+            # Units that all start half on would make the first steps overshoot.
+            for _, biases in self.network.layers()[:-1]:
+                biases[:] = -0.5 * np.log(len(biases))
+        self.search = Search(self.game, self.network)
+        self.notes: dict[str, Any] = {}
+        """JSON values that are saved with the player, such as the command that trained it."""
+
+    def choose(self, position: Position, dice: Iterable[int] | str, ply: int = 1) -> Play:
+        """The best play."""
+        roll = self._check(position).check_turn(dice)
+        ply = ply if ply == 1 else check_ply(ply)
+        best = self.search.best(position.state[None], np.array([roll]), ply, value_all=False)
+        return position.play_to(best.results[0], roll)
+
+    def rank(
+        self,
+        position: Position,
+        dice: Iterable[int] | str,
+        ply: int = 1,
+        keep: PlayFilter = DEFAULT_FILTER,
+    ) -> list[RankedPlay]:
+        """Every legal play, best first."""
+        roll = self._check(position).check_turn(dice)
+        plays, depths = self.search.ranked(position.state, roll, check_ply(ply), keep.checked())
+        rows = zip(
+            plays.results, plays.equities.tolist(), plays.chances, depths.tolist(), strict=True
+        )
+        return [
+            RankedPlay(position.play_to(result, roll), points, Probabilities.of(chances), depth)
+            for result, points, chances, depth in rows
+        ]
+
+    def value(self, position: Position) -> float:
+        """The points that the player on roll expects, before rolling."""
+        return float(equity(self.search.chances(self._check(position).state[None])[0]))
+
+    def play(self, states: Array, rolls: Ints, luck: Floats) -> Array:
+        """The `Player` protocol, at 1-ply."""
+        return self.search.best(states, rolls).results
+
+    def at_ply(self, ply: int) -> "SearchingPlayer":
+        """This player for matches and environments, searching deeper."""
+        return SearchingPlayer(self.search, check_ply(ply))
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        raise NotImplementedError
+
+    def _check(self, position: Position) -> Position:
+        if not isinstance(position, Position):
+            raise InputError(
+                f"expected a Position, as from Position.parse(...), not {position!r:.60}"
+            )
+        if position.game is not self.game:
+            raise InputError(f"this player plays {self.game.name}, not {position.game.name}")
+        return position
+
+    def _arrays(self) -> dict[str, Array]:
+        return self.network.arrays()
+
+    def _saved_settings(self) -> dict[str, Any]:
+        return {"env": self.game.name} | super()._saved_settings()
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"notes": self.notes}
+
+    def _restore(self, record: Record) -> None:
+        super()._restore(record)
+        self.notes = dict(record.state["notes"])
+        if not np.isfinite(self.network.weights).all():
+            raise InputError("some of its weights are not numbers")
+
+
+@dataclass(frozen=True)
+class SearchingPlayer:
+    search: Search
+    ply: int
+
+    @property
+    def game(self) -> Game:
+        return self.search.game
+
+    def play(self, states: Array, rolls: Ints, luck: Floats) -> Array:
+        return self.search.best(states, rolls, self.ply, value_all=False).results
+
+
+def check_ply(ply: int) -> int:
+    return whole_number("ply", ply, 1, MAX_PLY)

@@ -1,0 +1,64 @@
+"""Playing many games to the end side by side, one turn of each at a time."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from tdagents.parallel import spread
+from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.compiled import kernel
+from tdenvs.compiled.random import reseed, uniform
+from tdenvs.games.game import UNFINISHED, Game
+from tdenvs.games.states import outcomes
+
+Turn: TypeAlias = Callable[[int, Ints, Array], Array]
+"""(number of the turn, the games that go on, their states) -> the states that the turn leaves"""
+
+
+def play_out(game: Game, states: Array, take_turn: Turn) -> Ints:
+    """The points won in each game by the side that moves first. One that is cut off is drawn."""
+    points, going = np.zeros(len(states), np.int64), np.arange(len(states))
+    for turn in range(game.max_turns + 1):
+        results = outcomes(game, states)
+        goes_on = results == UNFINISHED
+        if not goes_on.all():
+            points[going[~goes_on]] = results[~goes_on] * (-1) ** turn
+            going, states = going[goes_on], states[goes_on]
+        if len(going) == 0 or turn == game.max_turns:
+            break
+        states = take_turn(turn, going, states)
+    return points
+
+
+def draws(key: int, runs: Ints, turn: int, count: int) -> Floats:
+    """Uniform numbers [count, run] that depend only on the key, the run of dice and the turn."""
+    numbers = np.empty((count, len(runs)))
+    _draw(key, runs, turn, np.empty(1, np.uint64), numbers)
+    return numbers
+
+
+@kernel
+def _draw(key: int, runs: Ints, turn: int, stream: Array, numbers: Floats) -> None:
+    for i in range(len(runs)):
+        reseed(stream, key, (runs[i] << 20) + turn)
+        for k in range(len(numbers)):
+            numbers[k, i] = uniform(stream)
+
+
+def in_blocks(play: Callable[[Ints], Array], total: int, threads: int) -> Iterator[Array]:
+    """The results for runs 0 to total − 1, in order, in blocks that take under half a second.
+
+    A run's result does not depend on its block, so blocks can follow the machine's speed.
+    """
+    done, size = 0, 1
+    while done < total:
+        runs = np.arange(done, min(done + size * threads, total))
+        start = time.monotonic()
+        yield from spread(play, np.array_split(runs, min(threads, len(runs))), threads)
+        seconds = time.monotonic() - start
+        done, size = (
+            done + len(runs),
+            int(np.clip(size * 0.25 / (seconds + 1e-6), 1, min(16 * size, 4096))),
+        )

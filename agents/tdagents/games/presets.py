@@ -1,0 +1,16 @@
+"""Named recipes for backgammon. Each shipped player was trained by the one with its name."""
+
+from typing import Any, NamedTuple
+
+
+class Preset(NamedTuple):
+    games: int
+    settings: dict[str, Any]
+    """Arguments of `SelfPlayTD`."""
+
+
+PRESETS = {
+    "td-gammon-1.0": Preset(300_000, {"hidden": (80,)}),
+    "td-gammon-2.0": Preset(800_000, {"hidden": (40,)}),
+    "td-gammon-2.1": Preset(1_500_000, {"hidden": (80,)}),
+}

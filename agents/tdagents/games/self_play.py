@@ -1,0 +1,197 @@
+"""TD-Gammon's learner, for any game."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from tdagents.files import Record
+from tdagents.games.evaluation import new_evaluator
+from tdagents.games.player import NetworkPlayer
+from tdagents.games.td_gammon import (
+    Lesson,
+    learn_after_each_game,
+    learn_after_each_move,
+    new_memory,
+)
+from tdagents.parallel import check_threads, spread
+from tdenvs.arrays import Array, Floats
+from tdenvs.errors import one_of, positive_number, real_number, whole_number
+from tdenvs.games.game import Game, find_game
+
+DEFAULTS: dict[str, Any] = {
+    "hidden": 80,
+    "activation": "sigmoid",
+    "outputs": "points",
+    "computed_inputs": False,
+    "learning_rate": 0.1,
+    "halving_games": 1_000_000,
+    "lam": 0.7,
+    "update": "game",
+    "exploration": 0.0,
+}
+_UPDATES = {"game": learn_after_each_game, "move": learn_after_each_move}
+_LARGEST_WEIGHT = 1e3
+
+
+class SelfPlayTD(NetworkPlayer):
+    """Learns a game by TD(λ) on the positions that its own plays leave (Tesauro 1995).
+
+    A setting left as None takes the game's own default, or else the one in `DEFAULTS`.
+
+    Args:
+        env: the game, or its name.
+        hidden: the units in each hidden layer.
+        activation: "sigmoid", "tanh" or "relu".
+        outputs: "points" values gammons too; "win" is the one chance of winning.
+        computed_inputs: whether the network also sees what the game computes about a position.
+        learning_rate: α in the first game.
+        halving_games: α is half as large after this many games, a third after twice as many.
+        lam: λ.
+        update: "game" adds a game's changes at its end; "move" applies each at once, with traces.
+        exploration: the share of moves made at random.
+        threads: the weights depend on this and on the seed, and on nothing else.
+    """
+
+    def __init__(
+        self,
+        env: Game | str = "backgammon",
+        *,
+        hidden: int | Iterable[int] | None = None,
+        activation: str | None = None,
+        outputs: str | None = None,
+        computed_inputs: bool | None = None,
+        learning_rate: float | None = None,
+        halving_games: int | None = None,
+        lam: float | None = None,
+        update: str | None = None,
+        exploration: float | None = None,
+        threads: int = 1,
+        seed: int | None = None,
+    ) -> None:
+        game = env if isinstance(env, Game) else find_game(env)
+
+        def setting(name: str, given: Any) -> Any:
+            return game.training.get(name, DEFAULTS[name]) if given is None else given
+
+        super().__init__(
+            game,
+            setting("hidden", hidden),
+            setting("activation", activation),
+            setting("outputs", outputs),
+            setting("computed_inputs", computed_inputs),
+            seed,
+        )
+        self.learning_rate = positive_number(
+            "learning_rate", setting("learning_rate", learning_rate)
+        )
+        self.halving_games = whole_number(
+            "halving_games", setting("halving_games", halving_games), 1
+        )
+        self.lam = real_number("lam", setting("lam", lam), 0, 1)
+        self.update = one_of("update", setting("update", update), _UPDATES)
+        self.exploration = real_number("exploration", setting("exploration", exploration), 0, 1)
+        self.threads = check_threads(threads)
+        self.cpu_seconds = 0.0
+        """The processor time spent learning, over all threads."""
+        self._key = int(self.rng.integers(2**63))
+        self._momentum = np.zeros_like(self.network.weights)
+        self._workers: list[_Worker] = []
+
+    def prepare(self) -> None:
+        """Compile now, or load the compiled code, rather than at the start of `learn`."""
+        self._workers = self._workers or [_Worker(self) for _ in range(self.threads)]
+
+    def _learn_a_while(self, max_steps: int, max_episodes: int) -> None:
+        last_step, last_game = self.num_timesteps + max_steps, self.num_episodes + max_episodes
+        deadline = time.monotonic() + 0.1
+        while self.num_timesteps < last_step and self.num_episodes < last_game:
+            self._learn_a_round(last_step - self.num_timesteps, last_game - self.num_episodes)
+            if time.monotonic() > deadline:
+                break
+
+    def _learn_a_round(self, max_turns: int, max_games: int) -> None:
+        """Each thread learns from its own games on its own copy; then the copies are merged."""
+        self.prepare()
+        games_each = min(max(2**16 // max(sum(self.hidden), 1), 8), 256)
+        numbers = self.num_episodes + np.arange(min(games_each * self.threads, max_games))
+        shares = np.array_split(numbers, min(self.threads, len(numbers)))
+        lessons = [
+            Lesson(
+                self._key,
+                int(share[0]),
+                self._alphas(share),
+                -(-max_turns // len(shares)),
+                self.lam,
+                self.exploration,
+            )
+            for share in shares
+        ]
+        workers = self._workers[: len(lessons)]
+        reports = spread(
+            lambda i: workers[i].learn(self.network.weights, lessons[i]),
+            range(len(workers)),
+            self.threads,
+        )
+        games, turns, surprise, seconds = map(sum, zip(*reports, strict=True))
+        learnt = [worker.evaluator.network.weights for worker in workers]
+        # Saturated units stay finite, but then each move overturns a certain prediction.
+        is_saturated = turns > 200 and surprise > 0.4 * turns
+        if is_saturated or not all(abs(weights).max() < _LARGEST_WEIGHT for weights in learnt):
+            raise self._diverged("learning_rate")
+        self._merge(learnt)
+        self.num_episodes += games
+        self.num_timesteps += turns
+        self.cpu_seconds += seconds
+
+    def _alphas(self, game_numbers: Array) -> Floats:
+        alphas: Floats = self.learning_rate / (1 + game_numbers / self.halving_games)
+        return alphas
+
+    def _merge(self, learnt: list[Floats]) -> None:
+        """Average the copies, with Nesterov momentum 1 − 1/n (Chen and Huo 2016).
+
+        Their sum would overshoot, and their mean would learn n times more slowly. Momentum
+        restores the full speed in the directions that last from round to round.
+        """
+        weights = self.network.weights
+        if self.threads == 1:
+            weights[:] = learnt[0]
+            return
+        change, momentum = sum(learnt) / len(learnt) - weights, 1 - 1 / len(learnt)
+        self._momentum[:] = momentum * self._momentum + change
+        weights += change + momentum * self._momentum
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_workers": []}
+
+    def _arrays(self) -> dict[str, Array]:
+        momentum = self.network.arrays(self._momentum, "momentum.") if self.threads > 1 else {}
+        return super()._arrays() | momentum
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"key": self._key, "cpu_seconds": self.cpu_seconds}
+
+    def _restore(self, record: Record) -> None:
+        # The number of threads may change on loading; a single thread has no momentum.
+        fresh = self.network.arrays(self._momentum, "momentum.")
+        super()._restore(Record(record.kind, record.settings, record.state, fresh | record.arrays))
+        self._key = whole_number("key", record.state["key"], 0, 2**63 - 1)
+        self.cpu_seconds = real_number("cpu_seconds", record.state["cpu_seconds"])
+
+
+class _Worker:
+    """One thread's copy of the network, and its room to play."""
+
+    def __init__(self, agent: SelfPlayTD) -> None:
+        self.game, self.rule = agent.game, _UPDATES[agent.update]
+        self.evaluator = new_evaluator(agent.game, agent.network.copy())
+        self.memory = new_memory(agent.game, self.evaluator, with_traces=agent.update == "move")
+        self.learn(agent.network.weights, Lesson(0, 0, np.empty(0), 0, 0.0, 0.0))  # compile it now
+
+    def learn(self, weights: Floats, lesson: Lesson) -> tuple[Any, ...]:
+        self.evaluator.network.weights[:] = weights
+        start = time.thread_time()
+        report = self.rule(self.game, self.evaluator, lesson, self.memory)
+        return *report, time.thread_time() - start

@@ -1,0 +1,125 @@
+"""A long run of self-play, with checkpoints and a learning curve."""
+
+import io
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from tdagents.files import write_atomically
+from tdagents.games.matches import match
+from tdagents.games.self_play import SelfPlayTD
+from tdagents.interrupts import uninterrupted
+
+_CURVE_GAMES, _FINAL_GAMES = 1_000, 10_000
+
+
+class Score(NamedTuple):
+    """A point of the learning curve: a match against the game's benchmark opponent."""
+
+    games: int
+    cpu_seconds: float
+    points_per_game: float
+    standard_error: float
+
+
+class TrainingRun:
+    """Trains until the agent has played so many games in all, or until the time is up."""
+
+    def __init__(
+        self,
+        agent: SelfPlayTD,
+        path: Path,
+        games: int,
+        seconds: float = math.inf,
+        checkpoint_seconds: float = 30,
+    ) -> None:
+        self.agent, self.path, self.games = agent, path, games
+        self.seconds, self.checkpoint_seconds = seconds, checkpoint_seconds
+        self.curve = [Score(*point) for point in agent.notes.get("curve", [])]
+        self.games_per_second = 0.0
+        self.is_saved = False
+        self._first_game = agent.num_episodes
+        self._started = self._saved = time.monotonic()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def share_done(self) -> float:
+        return max(self.agent.num_episodes / max(self.games, 1), self.elapsed / self.seconds)
+
+    def run(self, watch: Callable[["TrainingRun"], None]) -> None:
+        """The file holds the last good network however this ends. `watch` is called often."""
+
+        def after_a_while(agent: SelfPlayTD) -> bool:
+            self.games_per_second = (agent.num_episodes - self._first_game) / self.elapsed
+            # Points are close while learning is fast, and never take much of the time.
+            last = self.curve[-1].cpu_seconds
+            if (
+                agent.cpu_seconds > last + min(0.3 + 0.5 * last, 5 + 0.05 * last)
+                and self.share_done < 1
+            ):
+                self._measure(_CURVE_GAMES)
+            if time.monotonic() - self._saved >= self.checkpoint_seconds:
+                self._save()
+            watch(self)
+            return self.elapsed < self.seconds
+
+        if not self.curve:
+            self._measure(_CURVE_GAMES)
+        self.agent.prepare()
+        self._save()
+        self._started = time.monotonic()
+        try:
+            self.agent.learn(
+                episodes=max(self.games - self.agent.num_episodes, 0), callback=after_a_while
+            )
+            self._save()
+            self._measure(_FINAL_GAMES)
+            self._save()
+        except KeyboardInterrupt:
+            self._save()
+            raise
+
+    def _measure(self, games: int) -> None:
+        agent, game = self.agent, self.agent.game
+        result = match(
+            game, agent, game.benchmark, games, seed=agent.num_episodes, threads=agent.threads
+        )
+        score = Score(
+            agent.num_episodes, agent.cpu_seconds, result.points_per_game, result.standard_error
+        )
+        self.curve = [*(point for point in self.curve if point.games < score.games), score]
+
+    def _save(self) -> None:
+        with uninterrupted():
+            self.agent.notes["curve"] = self.curve
+            self.agent.save(self.path)
+            self.is_saved, self._saved = True, time.monotonic()
+
+    def plot(self, path: Path) -> None:
+        from matplotlib.figure import Figure
+
+        games, _, points, errors = zip(*self.curve, strict=True)
+        figure = Figure(figsize=(7, 4), layout="constrained")
+        axes = figure.subplots()
+        axes.axhline(0, color="0.6", linewidth=1)
+        axes.errorbar(games, points, errors, marker="o", markersize=4, capsize=2)
+        axes.annotate(
+            f"{points[-1]:+.2f}",
+            (games[-1], points[-1]),
+            (0, -16),
+            textcoords="offset points",
+            ha="center",
+        )
+        axes.set_title(f"Learning {self.agent.game.name} by self-play")
+        axes.set_xlabel("games of self-play")
+        axes.set_ylabel(f"points a game against {self.agent.game.benchmark}, ± standard error")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.grid(alpha=0.3)
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=110)
+        write_atomically(path, image.getvalue())

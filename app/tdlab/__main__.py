@@ -1,0 +1,3 @@
+from tdlab.cli import main
+
+main()

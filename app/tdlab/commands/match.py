@@ -1,0 +1,57 @@
+"""tdlab match"""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tdlab.commands.options import AsJson, GameName, Seed, Threads
+from tdlab.terminal import compile_notice, progress_bar, say, show
+
+_PLAYER = "random, pubeval, a shipped name such as best, or a file. NAME@2 searches 2-ply."
+
+
+def match(
+    game: GameName,
+    first: Annotated[str, Argument(metavar="A", help=_PLAYER)],
+    second: Annotated[str, Argument(metavar="B", help="The opponent, named in the same way.")],
+    games: Annotated[int, Option(help="Each run of dice is played from both seats.")] = 10_000,
+    seed: Seed = 0,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> int:
+    """Play two players against each other, and report A's score."""
+    from tdagents.games import matches
+
+    latest: list[matches.MatchResult] = []
+    stopped = False
+    with compile_notice(), progress_bar() as advance:
+
+        def note(result: matches.MatchResult) -> None:
+            latest[:] = [result]
+            advance(result.games / games, f"{result.games:,} games, {result.points_per_game:+.3f}")
+
+        try:
+            matches.match(game, first, second, games, seed=seed, threads=threads, callback=note)
+        except KeyboardInterrupt:
+            if not latest:
+                raise
+            stopped = True
+            say("Stopped. This is the result so far.")
+    (result,) = latest
+    lines = [
+        f"{first} against {second}, {result.games:,} games of {game}, seed {seed}",
+        f"  points per game  {result.points_per_game:+.3f} ± {result.standard_error:.3f}",
+        f"  won              {result.win_rate:.1%}",
+    ]
+    if result.draw_rate:
+        lines.append(f"  drawn            {result.draw_rate:.1%}")
+    if game == "backgammon":
+        for name, won, lost in (
+            ("gammons", result.gammon_rate, result.gammon_loss_rate),
+            ("backgammons", result.backgammon_rate, result.backgammon_loss_rate),
+        ):
+            lines.append(f"  {name:<17}{won:.1%} won, {lost:.1%} lost")
+    about = {"game": game, "players": [first, second], "seed": seed, "interrupted": stopped}
+    show(about | asdict(result), lines, as_json)
+    return 130 if stopped else 0

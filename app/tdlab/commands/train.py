@@ -1,0 +1,223 @@
+"""tdlab train"""
+
+import itertools
+import math
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from tdlab.commands.options import AsJson, GameName
+from tdlab.terminal import compile_notice, progress_bar, say, show
+
+if TYPE_CHECKING:
+    from tdagents.games.self_play import SelfPlayTD
+    from tdagents.games.training import TrainingRun
+
+_RUNS = Path("runs")
+_MOST_THREADS_UNASKED = 8  # rounds grow with the threads, and a short run needs many rounds
+
+
+def train(
+    game: GameName,
+    games: Annotated[int | None, Option(help="Games in all: 300,000 for backgammon.")] = None,
+    minutes: Annotated[float | None, Option(help="Stop after this long instead.")] = None,
+    preset: Annotated[str | None, Option(help="td-gammon-1.0, -2.0, -2.1 or best.")] = None,
+    hidden: Annotated[str | None, Option(help="Hidden units: 80, or layers as 256,64.")] = None,
+    activation: Annotated[str | None, Option(help="sigmoid, tanh or relu.")] = None,
+    outputs: Annotated[str | None, Option(help="points, or win for one output.")] = None,
+    learning_rate: Annotated[float | None, Option(help="The first step size, α.")] = None,
+    lam: Annotated[float | None, Option(help="The trace decay, λ.")] = None,
+    update: Annotated[str | None, Option(help="Change weights each game, or each move.")] = None,
+    out: Annotated[Path | None, Option(help="By default a new file in runs/.")] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Carry on from the --out file, or the last run.")
+    ] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the --out file.")] = False,
+    checkpoint_seconds: Annotated[float, Option(help="How often the file is saved.")] = 30,
+    seed: Annotated[int | None, Option(help="By default one is drawn, and printed.")] = None,
+    threads: Annotated[int | None, Option(help="By default one for each core, up to 8.")] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Teach a network a game by self-play. It leaves the network and a learning curve."""
+    from tdagents.agent import UNLIMITED
+    from tdagents.files import check_writable
+    from tdagents.games.presets import PRESETS
+    from tdagents.games.training import TrainingRun
+    from tdenvs.errors import InputError, one_of, positive_number, whole_number
+
+    if games is not None and minutes is not None:
+        raise InputError("give --games or --minutes, not both")
+    if resume and overwrite:
+        raise InputError("give --resume or --overwrite, not both")
+    if preset is not None and game != "backgammon":
+        raise InputError(f"the presets are for backgammon: leave out --preset to train {game}")
+    recipe = None if preset is None else PRESETS[one_of("preset", preset, PRESETS)]
+    seconds = math.inf if minutes is None else 60 * positive_number("--minutes", minutes)
+    games = None if games is None else whole_number("--games", games, 1, UNLIMITED)
+    positive_number("--checkpoint-seconds", checkpoint_seconds)
+    options = {
+        "hidden": None if hidden is None else _layers(hidden),
+        "activation": activation,
+        "outputs": outputs,
+        "learning_rate": learning_rate,
+        "lam": lam,
+        "update": update,
+        "seed": seed,
+        "threads": threads,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = (recipe.settings if recipe else {}) | given
+
+    path = out or _default_path(game, resume)
+    plot = path.with_suffix(".png") if path.suffix == ".safetensors" else Path(f"{path}.png")
+    agent = _resumed(game, path, settings) if resume else _fresh(game, settings)
+    check_writable(path)
+    check_writable(plot)
+    for file in () if resume or overwrite else (path, plot):
+        if file.exists():
+            raise InputError(f"{file} exists: add --resume or --overwrite, or choose another --out")
+    usual = recipe.games if recipe else agent.notes.get("games") or agent.game.training_games
+    total = UNLIMITED if minutes else games or usual
+    if not minutes:
+        agent.notes["games"] = total
+    agent.notes["command"] = _command(agent, preset, given, minutes, total)
+
+    run = TrainingRun(agent, path, total, seconds, checkpoint_seconds)
+    say(f"Training {path}: {agent.notes['command']}")
+    stopped = not _watch(run)
+    if not stopped:
+        run.plot(plot)
+    _report(run, None if stopped else plot, as_json)
+    return 130 if stopped else 0
+
+
+def _layers(text: str) -> tuple[int, ...]:
+    from tdenvs.errors import InputError
+
+    try:
+        return () if text == "none" else tuple(map(int, text.replace("-", ",").split(",")))
+    except ValueError:
+        raise InputError(
+            f"--hidden is a size such as 80, layers such as 256,64, or none; not {text!r}"
+        ) from None
+
+
+def _default_path(game: str, resume: bool) -> Path:
+    """The first free name, or the last one taken."""
+    paths = (_RUNS / f"{game.replace(':', '-')}-{n}.safetensors" for n in itertools.count(1))
+    first = next(paths)
+    if resume:
+        return max(
+            _RUNS.glob(first.name.replace("-1.", "-*.")),
+            key=lambda p: p.stat().st_mtime,
+            default=first,
+        )
+    return next(
+        p
+        for p in itertools.chain([first], paths)
+        if not p.exists() and not p.with_suffix(".png").exists()
+    )
+
+
+def _fresh(game: str, settings: dict[str, Any]) -> "SelfPlayTD":
+    from tdagents.games.self_play import SelfPlayTD
+    from tdagents.parallel import check_threads
+
+    if "threads" not in settings:
+        settings = settings | {"threads": min(check_threads(None), _MOST_THREADS_UNASKED)}
+    return SelfPlayTD(game, **settings)
+
+
+def _resumed(game: str, path: Path, settings: dict[str, Any]) -> "SelfPlayTD":
+    from tdagents.games.self_play import SelfPlayTD
+    from tdagents.loading import load
+    from tdenvs.errors import InputError
+
+    if not path.exists():
+        raise InputError(f"there is no {path} to resume: leave out --resume to start afresh")
+    # Another machine has other cores, and a run that diverged needs a smaller step.
+    changeable = {name: settings[name] for name in ("threads", "learning_rate") if name in settings}
+    agent = load(path)
+    if not isinstance(agent, SelfPlayTD) or agent.game.name != game:
+        raise InputError(f"{path} is not a self-play run of {game}, so it cannot be resumed")
+    agent = load(path, **changeable)
+    for name, value in settings.items():
+        if agent.settings[name] != value:
+            raise InputError(
+                f"{path} was trained with {name} {agent.settings[name]}, not {value}: "
+                "leave that option out, or choose another --out"
+            )
+    return agent  # type: ignore[no-any-return]
+
+
+def _command(
+    agent: "SelfPlayTD",
+    preset: str | None,
+    given: dict[str, Any],
+    minutes: float | None,
+    games: int,
+) -> str:
+    """The command that repeats the run. Settings from before a --resume are kept."""
+    options = agent.notes.get("options", {}) | ({"preset": preset} if preset else {}) | given
+    options = agent.notes["options"] = options | {"seed": agent.seed, "threads": agent.threads}
+    words = ["tdlab", "train", agent.game.name]
+    for name, value in (options | ({"minutes": minutes} if minutes else {"games": games})).items():
+        text = (",".join(map(str, value)) or "none") if name == "hidden" else str(value)
+        words += [f"--{name.replace('_', '-')}", text]
+    return shlex.join(words)
+
+
+def _watch(run: "TrainingRun") -> bool:
+    """Run it with a progress bar and a line for each score. False if Ctrl-C stopped it."""
+    told = len(run.curve)
+    with compile_notice(), progress_bar() as advance:
+
+        def watch(run: "TrainingRun") -> None:
+            nonlocal told
+            speed = f"{run.games_per_second:,.0f} games/s"
+            for score in run.curve[told:]:
+                points = f"{score.points_per_game:+.2f} ± {score.standard_error:.2f}"
+                say(
+                    f"{score.games:>11,} games  {points} against {run.agent.game.benchmark}"
+                    + f"  {speed}" * (score.games > 0)
+                )
+            told = len(run.curve)
+            advance(run.share_done, f"{run.agent.num_episodes:,} games, {speed}")
+
+        try:
+            run.run(watch)
+        except KeyboardInterrupt:
+            if not run.is_saved:
+                raise
+            return False
+    return True
+
+
+def _report(run: "TrainingRun", plot: Path | None, as_json: bool) -> None:
+    agent, score = run.agent, run.curve[-1]
+    lines = [f"{agent.num_episodes:,} games, at {run.games_per_second:,.0f} games/s"]
+    if plot:
+        points = f"{score.points_per_game:+.3f} ± {score.standard_error:.3f}"
+        lines += [
+            f"{points} points a game against {agent.game.benchmark}",
+            f"Saved {run.path} and {plot}",
+        ]
+    else:
+        lines += [f"Stopped, and saved {run.path}. Add --resume to the same command to carry on."]
+    result = {
+        "game": agent.game.name,
+        "games": agent.num_episodes,
+        "games_per_second": run.games_per_second,
+        "cpu_seconds": agent.cpu_seconds,
+        "opponent": agent.game.benchmark,
+        "points_per_game": score.points_per_game,
+        "standard_error": score.standard_error,
+        "seed": agent.seed,
+        "threads": agent.threads,
+        "file": str(run.path),
+        "plot": plot and str(plot),
+        "interrupted": plot is None,
+    }
+    show(result, lines, as_json)

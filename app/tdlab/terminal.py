@@ -1,0 +1,67 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+def printable(text: object) -> str:
+    """One line in which a user's text cannot steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def say(message: object) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def show(result: dict[str, Any], lines: list[str], as_json: bool) -> None:
+    print(json.dumps(_without_nan(result)) if as_json else "\n".join(map(printable, lines)))
+
+
+def _without_nan(value: Any) -> Any:
+    """JSON has no NaN, which is the standard error of a single sample."""
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_nan(item) for item in value]
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    """Say so if Numba has to compile anything."""
+    from numba.core import event
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        said = False
+
+        def on_start(self, _: object) -> None:
+            if not self.said:
+                self.said = True
+                say(
+                    "Compiling for this machine. It takes up to half a minute, the first time only."
+                )
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """Gives a function that takes the share done and a status. Only a terminal shows the bar."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    columns = BarColumn(20), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda share, status: bar.update(task, completed=share, description=status)
