@@ -168,8 +168,7 @@ def test_a_player_who_is_closed_out_may_be_left_blank(read):
     def is_closed_out(turn):
         return turn.position.on_roll[25] and min(turn.position.opponent[1:7]) >= 2
 
-    match = played_match(games=25)
-    game = next(game for game in match.games if any(map(is_closed_out, game.turns)))
+    (game,) = played_match(games=1, seed=2).games  # one that has a closed board
     shorter = replace(game, turns=Turns.of(t for t in game.turns if not is_closed_out(t)))
     assert len(shorter.turns) < len(game.turns)
     assert read(match_text(Match([shorter]))).games == [shorter]
