@@ -12,10 +12,18 @@ if TYPE_CHECKING:
     from tdagents.games.matches import match as match
     from tdagents.games.self_play import SelfPlayTD as SelfPlayTD
     from tdagents.loading import load as load
+    from tdagents.tabular.control import QLearning as QLearning
+    from tdagents.tabular.control import Sarsa as Sarsa
+    from tdagents.tabular.planning import ValueIteration as ValueIteration
+    from tdagents.tabular.prediction import TabularTD as TabularTD
 
 _HOMES = {
     "Agent": "agent",
     "DivergenceError": "errors",
+    "QLearning": "tabular.control",
+    "Sarsa": "tabular.control",
+    "TabularTD": "tabular.prediction",
+    "ValueIteration": "tabular.planning",
     "load": "loading",
     "SelfPlayTD": "games.self_play",
     "match": "games.matches",

@@ -25,7 +25,7 @@ class PolicyFollower(SteppingAgent):
     """
 
     def _follow(self, policy: Any) -> None:
-        self._policy = policy
+        self._policy = policy = followed(policy)
         self._chances: Floats | None = None
         """One row per state, if the policy is a table."""
         self._is_missing = isinstance(policy, str) and policy == _CODE
@@ -123,6 +123,11 @@ class PolicyFollower(SteppingAgent):
         if agent._chances is not None:  # a table given to `load` replaces the saved one
             record.arrays["policy"] = agent._chances if "policy" in given else saved[_TABLE]
         return agent
+
+
+def followed(policy: Any) -> Any:
+    """An agent that only follows a policy stands for that policy."""
+    return policy.policy if isinstance(policy, PolicyFollower) else policy
 
 
 def policy_table(policy: Any) -> Any:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, product
+from operator import itemgetter
 from types import MappingProxyType
 from typing import Any, Self, TypeAlias
 
@@ -108,22 +110,20 @@ class TransitionTable:
     ) -> Self:
         """Read `P[state][action]`, a list of (probability, next state, reward, terminated)."""
         number = {state: i for i, state in enumerate(states)}
-        counts, outcomes = [], []
-        for state in states:
-            for action in actions:
+        try:
+            counts, *outcomes = _columns([P[i][a] for i in states for a in actions], number)
+        except (LookupError, TypeError, ValueError):
+            for i, a in product(states, actions):
                 try:
-                    row = [
-                        (float(p), number[j], float(r), bool(t)) for p, j, r, t in P[state][action]
-                    ]
+                    _columns([P[i][a]], number)
                 except (LookupError, TypeError, ValueError) as error:
                     raise InputError(
-                        f"P[{state}][{action}] must list (probability, next state, reward, "
-                        f"terminated) with next states from the observation space: {error!r}"
+                        f"P[{i}][{a}] must list (probability, next state, reward, terminated), "
+                        f"with next states from the observation space: {error!r}"
                     ) from error
-                counts.append(len(row))
-                outcomes += row
-        probability, successor, reward, terminated = np.array(outcomes).reshape(-1, 4).T
-        shaped = np.reshape(counts, (len(states), len(actions)))
+            raise
+        probability, successor, reward, terminated = outcomes
+        shaped = counts.reshape(len(states), len(actions))
         return cls.from_outcomes(
             shaped, probability, successor, reward, terminated, start, names=(states, actions)
         )
@@ -179,6 +179,19 @@ class ToyTextView(Mapping[int, Mapping[int, list[Outcome]]]):
 
     def __len__(self) -> int:
         return self._table.n_states
+
+
+def _columns(rows: list[Any], number: Mapping[Any, int]) -> list[Array]:
+    """The lengths of toy-text rows, and then their outcomes as four arrays."""
+    outcomes = list(chain.from_iterable(rows))
+    probability, successor, reward, terminated = (map(itemgetter(k), outcomes) for k in range(4))
+    return [
+        np.fromiter(map(len, rows), np.int64),
+        np.fromiter(probability, np.float64),
+        np.fromiter(map(number.__getitem__, successor), np.int32),
+        np.fromiter(reward, np.float64),
+        np.fromiter(terminated, np.bool_),
+    ]
 
 
 def _start_distribution(start: Any, n_states: int) -> Floats:

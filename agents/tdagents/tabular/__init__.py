@@ -1,0 +1,1 @@
+"""Planning and TD learning with one row of a table per state."""

@@ -1,0 +1,227 @@
+"""The tabular TD rules, compiled. Stepped and sampled learning both go through `learn_step`."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tdenvs.arrays import Array, Bools, Floats, Ints
+from tdenvs.compiled import inline, kernel, subroutine
+from tdenvs.compiled.random import below, uniform
+
+TD, SARSA, Q_LEARNING = range(3)
+SCHEDULED = -1.0
+"""In place of a step size or an ε: let it fall as visits add up."""
+DIVERGED, ALL_MASKED = -1, -2
+"""In place of an action: why there is none."""
+STATE, ACTION, TRACES, ELAPSED = range(4)
+RETURN, LARGEST_REWARD, STEPS, TERMINATIONS, STATES_SEEN = range(5)
+
+_LONGEST_HORIZON = 10_000
+_FAINTEST_TRACE = 1e-9
+_WILDEST_ERROR = 1e9  # times the largest reward
+
+
+class Learner(NamedTuple):
+    rule: int
+    gamma: float
+    lam: float
+    accumulates: bool
+    learning_rate: float
+    epsilon: float
+    Q: Floats
+    """A row per state. For TD it has one column, which is U."""
+    updates: Floats
+    """How often each entry of Q has been tried."""
+    visits: Floats
+    allowed: Bools
+    chances: Floats
+    """The policy that TD follows: a row per state, or one row for all."""
+    traced: Ints
+    traces: Floats
+    """The eligibility of the entry of Q whose state and action are in that row of `traced`."""
+    place: Ints
+    """The STATE, the ACTION chosen there, the number of TRACES, and the steps ELAPSED."""
+    tally: Floats
+    """The episode's RETURN; and in all, LARGEST_REWARD, STEPS, TERMINATIONS and STATES_SEEN."""
+    stream: Array
+
+
+@inline
+def td_error(U: Floats, i: int, reward: float, discount: float, j: int) -> float:
+    """δ = R + γ U(j) − U(i) (Sutton 1988). The discount γ is 0 on a step that terminates."""
+    return float(reward + discount * U[j] - U[i])
+
+
+@inline
+def sarsa_error(Q: Floats, i: int, a: int, reward: float, discount: float, j: int, b: int) -> float:
+    """δ = R + γ Q(j, b) − Q(i, a), where b is the next action (Rummery and Niranjan 1994)."""
+    return float(reward + discount * Q[j, b] - Q[i, a])
+
+
+@inline
+def q_learning_error(
+    Q: Floats, i: int, a: int, reward: float, discount: float, best: float
+) -> float:
+    """δ = R + γ max_b Q(j, b) − Q(i, a) (Watkins 1989)."""
+    return float(reward + discount * best - Q[i, a])
+
+
+@inline
+def update(learner: Learner, i: int, a: int, error: float) -> None:
+    """ΔQ(i, a) = η δ."""
+    learner.Q[i, a] += step_size(learner, i, a) * error
+
+
+@subroutine
+def update_along_traces(learner: Learner, error: float) -> None:
+    """ΔQ = η δ e, and then e ← γλ e, for each entry whose trace e has not faded (Sutton 1988)."""
+    kept = 0
+    for k in range(learner.place[TRACES]):
+        i, a, trace = learner.traced[k, 0], learner.traced[k, 1], learner.traces[k]
+        share = step_size(learner, i, a) * trace
+        if learner.learning_rate == SCHEDULED:
+            share = min(share, 1.0)  # the first steps are large, and must not overshoot
+        learner.Q[i, a] += share * error
+        trace *= learner.gamma * learner.lam
+        learner.traced[kept, 0], learner.traced[kept, 1], learner.traces[kept] = i, a, trace
+        kept += trace > _FAINTEST_TRACE
+    learner.place[TRACES] = kept
+
+
+@subroutine
+def mark_eligible(learner: Learner, i: int, a: int) -> None:
+    """e(i, a) ← e(i, a) + 1, or for replacing traces ← 1 (Singh and Sutton 1996)."""
+    count = learner.place[TRACES]
+    for k in range(count):
+        if learner.traced[k, 0] == i and learner.traced[k, 1] == a:
+            learner.traces[k] = learner.traces[k] + 1 if learner.accumulates else 1
+            return
+    learner.traced[count, 0], learner.traced[count, 1], learner.traces[count] = i, a, 1
+    learner.place[TRACES] += 1
+
+
+@inline
+def step_size(learner: Learner, i: int, a: int) -> float:
+    """η, which by default is H / (H + n) after n updates, as in Jin et al. (2018).
+
+    A first guess takes about as many updates to wash out as there are steps that matter. So the
+    horizon H is the mean number of steps to termination, shortened by discounting.
+    """
+    if learner.learning_rate != SCHEDULED:
+        return learner.learning_rate
+    fading = 1 - learner.gamma + (learner.tally[TERMINATIONS] + 1) / (learner.tally[STEPS] + 1)
+    horizons = float(learner.updates[i, a] * max(fading, 1 / _LONGEST_HORIZON))
+    if learner.rule == SARSA:  # its targets keep moving as ε falls, so it must forget faster
+        return 1 / math.sqrt(1 + 10 * horizons)
+    return 1 / (1 + horizons)
+
+
+@inline
+def exploration(learner: Learner, j: Any) -> Any:
+    """ε, which by default falls to 0 slowly enough that every action is tried for ever."""
+    if learner.epsilon != SCHEDULED:
+        return learner.epsilon
+    if learner.rule == Q_LEARNING:
+        return 1000 / (1000 + learner.visits[j])
+    # Sarsa's values include its exploring, so it would shun any state where it explored more.
+    mean_visits = learner.tally[STEPS] / (learner.tally[STATES_SEEN] + 1)
+    return 1 / math.sqrt(1 + mean_visits / 30)
+
+
+@inline
+def best_value(learner: Learner, j: int) -> float:
+    """max_b Q(j, b) over the allowed actions."""
+    best = -np.inf
+    for b in range(learner.Q.shape[1]):
+        best = max(best, learner.Q[j, b] if learner.allowed[j, b] else -np.inf)
+    return best
+
+
+@inline
+def epsilon_greedy(learner: Learner, j: int, best: float) -> int:
+    """With chance ε any allowed action, and otherwise any of the best."""
+    explores = uniform(learner.stream) < exploration(learner, j)
+    bar = -np.inf if explores else best
+    candidates = passed = action = 0
+    for b in range(learner.Q.shape[1]):
+        candidates += learner.allowed[j, b] & (learner.Q[j, b] >= bar)
+    chosen = below(learner.stream, candidates)
+    for b in range(learner.Q.shape[1] - 1):  # counting is faster than a branch that is a coin toss
+        passed += learner.allowed[j, b] & (learner.Q[j, b] >= bar)
+        action += passed <= chosen
+    return action
+
+
+@inline
+def follow_policy(learner: Learner, j: int) -> int:
+    """An allowed action, drawn by the policy's chances."""
+    row, total, passed, action = min(j, len(learner.chances) - 1), 0.0, 0.0, 0
+    for b in range(learner.allowed.shape[1]):
+        total += learner.chances[row, b] * learner.allowed[j, b]
+    point = uniform(learner.stream) * total
+    for b in range(learner.allowed.shape[1] - 1):
+        passed += learner.chances[row, b] * learner.allowed[j, b]
+        action += passed <= point
+    return action if total > 0 else ALL_MASKED
+
+
+@inline
+def begin_episode(learner: Learner, i: int) -> int:
+    """Drop the traces, and choose the first action."""
+    if learner.rule == TD:
+        a = follow_policy(learner, i)
+    else:
+        a = epsilon_greedy(learner, i, best_value(learner, i))
+    learner.place[STATE], learner.place[ACTION], learner.place[TRACES] = i, a, 0
+    return a
+
+
+@inline
+def learn_step(learner: Learner, i: int, a: int, reward: float, j: int, terminated: bool) -> int:
+    """Learn that action a in state i paid this reward and led to j, and choose what to do there."""
+    Q, discount = learner.Q, 0.0 if terminated else learner.gamma
+    strays = False
+    if learner.rule == TD:
+        a, b = 0, follow_policy(learner, j)
+        error = td_error(Q[:, 0], i, reward, discount, j)
+    else:
+        best = best_value(learner, j)
+        b = epsilon_greedy(learner, j, best)
+        if learner.rule == SARSA:
+            error = sarsa_error(Q, i, a, reward, discount, j, b)
+        else:
+            error, strays = q_learning_error(Q, i, a, reward, discount, best), Q[j, b] < best
+
+    learner.tally[LARGEST_REWARD] = max(learner.tally[LARGEST_REWARD], abs(reward))
+    if not abs(error) / _WILDEST_ERROR <= learner.tally[LARGEST_REWARD]:
+        return DIVERGED
+    if learner.lam == 0:
+        update(learner, i, a, error)
+    else:
+        mark_eligible(learner, i, a)
+        update_along_traces(learner, error)
+        if strays:  # what follows an exploring move says nothing of the greedy policy
+            learner.place[TRACES] = 0
+    learner.updates[i, a] += 1
+    learner.tally[STATES_SEEN] += learner.visits[i] == 0
+    learner.visits[i] += 1
+    learner.tally[STEPS] += 1
+    learner.tally[TERMINATIONS] += terminated
+    if terminated and learner.visits[j] == 0:  # a terminal state is worth 0, whatever it began at
+        for c in range(Q.shape[1]):
+            Q[j, c] = 0
+    return 0 if terminated else b
+
+
+@kernel
+def first_action(learner: Learner, i: int) -> int:
+    return begin_episode(learner, i)
+
+
+@kernel
+def next_action(learner: Learner, reward: float, j: int, terminated: bool) -> int:
+    place = learner.place
+    b = learn_step(learner, place[STATE], place[ACTION], reward, j, terminated)
+    place[STATE], place[ACTION] = j, b
+    return b

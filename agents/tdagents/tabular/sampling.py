@@ -1,0 +1,109 @@
+"""The compiled path: whole episodes drawn from a transition table, with no call to Python."""
+
+import copy
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.toy_text import TaxiEnv
+
+from tdagents.agent import UNLIMITED
+from tdagents.tabular.rules import (
+    ACTION,
+    ELAPSED,
+    RETURN,
+    STATE,
+    TRACES,
+    Learner,
+    begin_episode,
+    learn_step,
+)
+from tdagents.tabular.sources import read_table, time_limit
+from tdenvs.arrays import Array, Bools, Floats, Ints
+from tdenvs.compiled import inline, kernel
+from tdenvs.compiled.random import uniform
+from tdenvs.tabular import TableEnv
+
+_WORK_AT_A_TIME = 12_000_000  # entries of Q read or changed: about 100 ms
+
+
+class World(NamedTuple):
+    """A transition table's arrays, and the environment's time limit."""
+
+    n_actions: int
+    offsets: Ints
+    cumulative: Floats
+    successor: Ints
+    reward: Floats
+    terminated: Bools
+    starts: Ints
+    start_cumulative: Floats
+    time_limit: int
+
+
+class Snapshot:
+    """An environment's table and masks, and whether the environment still has them."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        world: Any = env.unwrapped
+        table = read_table(world)
+        outcomes = table.offsets, table.cumulative, table.successor, table.reward, table.terminated
+        self.world = World(table.n_actions, *outcomes, *table.starts, time_limit(env) or UNLIMITED)
+        self.shape = table.n_states, table.n_actions
+        self.masks: Bools | None = None
+        if isinstance(world, TaxiEnv):
+            self.masks = np.array([world.action_mask(i) for i in range(table.n_states)], bool)
+        self._source = self._source_of(env)
+        if not isinstance(world, TableEnv):  # users edit toy-text tables in place
+            P = {i: {a: copy.copy(row) for a, row in rows.items()} for i, rows in world.P.items()}
+            self._source[0] = P
+
+    def describes(self, env: gym.Env[Any, Any]) -> bool:
+        return self._source == self._source_of(env)
+
+    @staticmethod
+    def _source_of(env: gym.Env[Any, Any]) -> list[Any]:
+        world: Any = env.unwrapped
+        if isinstance(world, TableEnv):
+            return [world.table, time_limit(env)]
+        return [world.P, np.asarray(world.initial_state_distrib).tobytes(), time_limit(env)]
+
+
+@inline
+def _pick(cumulative: Floats, first: int, end: int, stream: Array) -> int:
+    """The first outcome whose running probability is above a random point."""
+    point, count = uniform(stream), end - first
+    while count > 1:
+        half = count >> 1
+        first += half * (cumulative[first + half - 1] <= point)
+        count -= half
+    return first
+
+
+@kernel
+def run_episodes(
+    learner: Learner, world: World, max_steps: int, episode: int, last_episode: int, returns: Floats
+) -> tuple[int, int, int]:
+    """Learn for a while. Returns the steps taken, the episode reached, and the next action."""
+    place, stream = learner.place, learner.stream
+    i, a, elapsed, total = place[STATE], place[ACTION], place[ELAPSED], learner.tally[RETURN]
+    steps = work = 0
+    while steps < max_steps and episode < last_episode and work < _WORK_AT_A_TIME:
+        if elapsed == 0:
+            i = world.starts[_pick(world.start_cumulative, 0, len(world.starts), stream)]
+            a, total = begin_episode(learner, i), 0.0
+            if a < 0:
+                break
+        row = i * world.n_actions + a
+        k = _pick(world.cumulative, world.offsets[row], world.offsets[row + 1], stream)
+        j, reward, terminated = world.successor[k], world.reward[k], world.terminated[k]
+        i, a = j, learn_step(learner, i, a, reward, j, terminated)
+        if a < 0:
+            break
+        steps, elapsed, total = steps + 1, elapsed + 1, total + reward
+        work += 2 + world.n_actions + place[TRACES]
+        if terminated or elapsed >= world.time_limit:
+            returns[episode % len(returns)] = total
+            episode, elapsed = episode + 1, 0
+    place[STATE], place[ACTION], place[ELAPSED], learner.tally[RETURN] = i, a, elapsed, total
+    return steps, episode, a
