@@ -260,9 +260,11 @@ def test_which_environments_take_the_compiled_path():
 def test_the_two_paths_learn_alike(kind):
     env = gym.make("FrozenLake-v1", reward_schedule=(1, -1, -0.1), max_episode_steps=6)
     at_random = {} if kind is TabularTD else {"epsilon": 1}
-    one, other = (kind(e, seed=0, **at_random).learn(30_000) for e in (env, gym.Wrapper(env)))
+    one, other = (
+        kind(e, gamma=0.8, seed=0, **at_random).learn(30_000) for e in (env, gym.Wrapper(env))
+    )
     assert one.num_episodes == pytest.approx(other.num_episodes, rel=0.03)
-    assert one.value(0) == pytest.approx(other.value(0), abs=0.1)
+    assert one.value(0) == pytest.approx(other.value(0), abs=0.08)
 
 
 def test_an_edit_to_p_is_seen():
