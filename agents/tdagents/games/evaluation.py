@@ -9,9 +9,9 @@ from tdagents.networks.network import Network, Workspace, new_workspace
 from tdagents.networks.passes import forward
 from tdagents.networks.sparse import SparseRows
 from tdenvs.arrays import Array, Floats, Ints
-from tdenvs.compiled import cells, inline, kernel, subroutine
-from tdenvs.compiled.bits import members
+from tdenvs.compiled import bits, cells, inline, kernel, subroutine
 from tdenvs.compiled.cells import CELLS
+from tdenvs.compiled.simd import Lanes, load_quarters, store, store_nonzero
 from tdenvs.games.game import INPUTS_PER_CELL, UNFINISHED, Game
 from tdenvs.games.states import new_states
 
@@ -31,25 +31,44 @@ class Evaluator(NamedTuple):
 def new_evaluator(game: Game, network: Network) -> Evaluator:
     computed = int(network.sizes[0]) - game.n_inputs
     rows = max(game.max_results, game.max_turns) + 1
-    work = new_workspace(network, rows, CELLS * INPUTS_PER_CELL + computed)
+    work = new_workspace(network, rows, CELLS * INPUTS_PER_CELL + computed + 4)
     return Evaluator(network, computed > 0, work, new_states(rows), np.zeros(rows, np.float32))
 
 
 @inline
 def _list_changes(game: Game, before: Array, after: Array, x: SparseRows, end: int) -> int:
     """Append the inputs that differ between two states, and by how much."""
-    at = np.uint64(end)
-    for cell in members(cells.differing(cells.read(before), cells.read(after))):
-        cell_number = np.uint64(cell)
-        old, new = before[cell_number], after[cell_number]
-        for unit in range(INPUTS_PER_CELL):
-            change = (
-                game.input_values[cell_number, new, unit]
-                - game.input_values[cell_number, old, unit]
-            )
-            x.indices[at], x.amounts[at] = game.input_numbers[cell_number, unit], change
-            at += np.uint64(change != 0)  # a branch here would be guessed wrong half the time
-    return int(np.int64(at))
+    changed = cells.differing(cells.read(before), cells.read(after))
+    unchanged = bits.lowest(~changed)
+    while changed:
+        # Four cells fill a vector, and a play seldom changes more.
+        a, changed = _pop(changed, unchanged)
+        b, changed = _pop(changed, unchanged)
+        c, changed = _pop(changed, unchanged)
+        d, changed = _pop(changed, unchanged)
+        change = _levels(game, after, a, b, c, d) - _levels(game, before, a, b, c, d)
+        numbers = load_quarters(game.input_numbers, (4 * a, 4 * b, 4 * c, 4 * d))
+        end += store_nonzero(x.amounts, x.indices, end, change, numbers)
+    return end
+
+
+@inline
+def _pop(cell_set: int, otherwise: int) -> tuple[int, int]:
+    return (bits.lowest(cell_set) if cell_set else otherwise) & (CELLS - 1), cell_set & (
+        cell_set - 1
+    )
+
+
+@inline
+def _levels(game: Game, state: Array, a: int, b: int, c: int, d: int) -> Lanes:
+    """game.input_values[cell, state[cell]] for four cells."""
+    starts = (
+        64 * a + 4 * state[a],
+        64 * b + 4 * state[b],
+        64 * c + 4 * state[c],
+        64 * d + 4 * state[d],
+    )
+    return load_quarters(game.input_values, starts)
 
 
 @inline
@@ -77,7 +96,8 @@ def evaluate(game: Game, evaluator: Evaluator, states: Array, near: Array) -> No
             end = _list_inputs(game, states[r], x, end)
         if evaluator.computed_inputs:
             end += game.computed_inputs(states[r], x.indices[end:], x.amounts[end:])
-        x.starts[r + 1] = end
+        store(x.amounts, end, 0.0)  # rows too are padded to fours
+        x.starts[r + 1] = end = end + (x.starts[r] - end) % 4
     forward(evaluator.network, work, len(states))
     for r in range(len(states)):
         points = game.outcome(states[r])

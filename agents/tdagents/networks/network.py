@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdagents.networks.sparse import SparseRows, new_sparse_rows
+from tdagents.networks.sparse import MAX_UNITS, SparseRows, new_sparse_rows
 from tdenvs.arrays import Floats, Ints
 from tdenvs.compiled.simd import LANES, aligned_zeros, padded
 from tdenvs.errors import InputError, one_of, whole_number
 
 ACTIVATIONS = ("linear", "sigmoid", "tanh", "relu")
 LINEAR, SIGMOID, TANH, RELU = range(len(ACTIVATIONS))
-MAX_LAYERS, MAX_UNITS, MAX_WEIGHTS = 8, 4096, 100_000_000
+MAX_LAYERS, MAX_WEIGHTS = 8, 100_000_000
 
 
 class Network(NamedTuple):
@@ -102,6 +102,7 @@ class Workspace(NamedTuple):
     errors: Floats
     """[row, output]: what `backward` starts from."""
     deltas: Floats
+    products: Floats
     active: SparseRows
     """The nonzero units of the layer in hand."""
 
@@ -115,5 +116,6 @@ def new_workspace(network: Network, rows: int, inputs_per_row: int) -> Workspace
         outputs=aligned_zeros((rows, network.sizes[-1])),
         errors=aligned_zeros((rows, network.sizes[-1])),
         deltas=aligned_zeros((len(hidden), rows * widest)),
+        products=aligned_zeros(rows * network.sizes[-1] * LANES if len(hidden) else 0),
         active=new_sparse_rows(rows, widest if len(hidden) > 1 else 0),
     )

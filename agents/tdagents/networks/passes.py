@@ -3,12 +3,18 @@
 import numpy as np
 
 from tdagents.networks.network import RELU, SIGMOID, TANH, Network, Workspace
-from tdagents.networks.sparse import add_outer_products, list_nonzero, weighted_sums
+from tdagents.networks.sparse import (
+    add_outer_products,
+    list_nonzero,
+    output_products,
+    weighted_sums,
+)
 from tdenvs.arrays import Floats
 from tdenvs.compiled import inline, simd, subroutine
 from tdenvs.compiled.simd import LANES, Lanes, load, padded, splat, store, total
 
 _FIRST_LANES = np.tri(LANES + 1, LANES, -1, np.float32)  # row n has n ones
+_load_square = simd.loader(LANES**2)
 
 
 @subroutine
@@ -93,24 +99,21 @@ def _activate(activation: int, values: Floats, n: int) -> None:
 def _output_sums(network: Network, work: Workspace, n_rows: int) -> None:
     last, x = len(network.sizes) - 2, work.inputs
     width, weights = padded(network.sizes[last]), network.weights[_layer(network, last)]
+    if last > 0:
+        output_products(width, weights, work.hidden[last - 1], n_rows, work.products)
+        for at in range(0, n_rows * network.sizes[-1], LANES):
+            store(work.outputs, at, simd.totals(_load_square(work.products, at * LANES)))
+        return
     for output in range(network.sizes[-1]):
         w = weights[output * (width + LANES) :]
-        bias = w[width]
-        if last == 0:
-            for k in range(x.starts[0]):
-                bias += x.amounts[k] * w[x.indices[k]]
-            for r in range(n_rows):
-                y = bias
-                for k in range(x.starts[r], x.starts[r + 1]):
-                    y += x.amounts[k] * w[x.indices[k]]
-                work.outputs[r, output] = y
-        else:
-            h = work.hidden[last - 1]
-            for r in range(n_rows):
-                products = splat(w, 0.0)
-                for j in range(0, width, LANES):
-                    products += load(h, r * width + j) * load(w, j)
-                work.outputs[r, output] = total(products) + bias
+        shared = w[width]
+        for k in range(x.starts[0]):
+            shared += x.amounts[k] * w[x.indices[k]]
+        for r in range(n_rows):
+            y = shared
+            for k in range(x.starts[r], x.starts[r + 1]):
+                y += x.amounts[k] * w[x.indices[k]]
+            work.outputs[r, output] = y
 
 
 @inline

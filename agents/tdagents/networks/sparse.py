@@ -5,13 +5,16 @@ costs nothing. Columns are taken in blocks that stay in registers while the inpu
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdenvs.arrays import Floats, Ints
 from tdenvs.compiled import inline, subroutine
-from tdenvs.compiled.simd import LANES, load, loader, store, store_nonzero
+from tdenvs.compiled.simd import LANES, folded, load, loader, store, store_nonzero
+
+MAX_UNITS = 4096
+_UNITS = np.arange(MAX_UNITS, dtype=np.uint32)
 
 
 class SparseRows(NamedTuple):
@@ -40,7 +43,7 @@ def list_nonzero(dense: Floats, n_rows: int, width: int, rows: SparseRows) -> No
     for r in range(n_rows):
         for column in range(0, width, LANES):
             values = load(dense, r * width + column)
-            end += store_nonzero(rows.amounts, rows.indices, end, values, column)
+            end += store_nonzero(rows.amounts, rows.indices, end, values, load(_UNITS, column))
         rows.starts[r + 1] = end
 
 
@@ -81,10 +84,27 @@ def _outer(lanes: int) -> Callable[..., int]:
     return inline(outer)
 
 
+def _dots(lanes: int) -> Callable[..., int]:
+    load_block = loader(lanes)
+
+    def dots(column: int, width: int, matrix: Floats, h: Floats, n_rows: int, out: Floats) -> int:
+        n_outputs = len(matrix) // (width + LANES)
+        for output in range(n_outputs):
+            row = output * (width + LANES)
+            weights, bias = load_block(matrix, row + column), load(matrix, row + width)
+            for r in range(n_rows):
+                at = (r * n_outputs + output) * LANES
+                so_far = load(out, at) if column else bias
+                store(out, at, so_far + folded(weights * load_block(h, r * width + column)))
+        return lanes
+
+    return inline(dots)
+
+
 def _over_all_columns(block: Callable[[int], Callable[..., int]]) -> Callable[..., None]:
     eight, five, four, three, one = (block(vectors * LANES) for vectors in (8, 5, 4, 3, 1))
 
-    def product(width: int, matrix: Floats, x: SparseRows, n_rows: int, dense: Floats) -> None:
+    def product(width: int, matrix: Floats, x: Any, n_rows: int, dense: Floats) -> None:
         column = 0
         while column < width:
             vectors = (width - column) // LANES
@@ -105,6 +125,9 @@ def _over_all_columns(block: Callable[[int], Callable[..., int]]) -> Callable[..
 
 weighted_sums = _over_all_columns(_sums)
 """(width, W, x, n_rows, out): out[r] = b + Σᵢ x[r, i]·W[i], where b is the last row of W."""
+
+output_products = _over_all_columns(_dots)
+"""(width, W, h, n_rows, out): the 16 lanes of out[r, o] add up to b + h[r]·W[o], for dense h."""
 
 add_outer_products = _over_all_columns(_outer)
 """(width, W, x, n_rows, Δ): W[i] += Σᵣ x[r, i]·Δ[r] and b += Σᵣ Δ[r]. Rows share no entries."""

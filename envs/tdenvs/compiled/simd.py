@@ -5,6 +5,7 @@ splits them to fit the processor, so they are portable. The lanes are float32 or
 the array that they came from. Arrays must be C-contiguous, with rows `padded` to whole vectors.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -51,7 +52,10 @@ class _VectorType(types.Type):  # type: ignore[misc]
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: _VectorType) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(lane, vector.count))
+        one = ir.VectorType(lane, LANES)
+        # LLVM would take a single vector of, say, 80 lanes apart lane by lane.
+        several = ir.ArrayType(one, vector.count // LANES)
+        super().__init__(manager, vector, several if vector.count > LANES else one)
 
 
 def address(
@@ -60,7 +64,8 @@ def address(
     """LLVM code for a pointer to the vector at a flat index, checked if bounds checks are on."""
     fields = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
-        for index in (start, builder.add(start, start.type(vector.count - 1))):
+        lanes = vector.count * getattr(vector.element, "count", 1)
+        for index in (start, builder.add(start, start.type(lanes - 1))):
             cgutils.do_boundscheck(context, builder, index, fields.nitems)
     return builder.bitcast(builder.gep(fields.data, [start], inbounds=True), vector.as_pointer())
 
@@ -75,11 +80,17 @@ def broadcast(builder: Any, scalar: Any, count: int) -> Any:
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: _VectorType) -> Any:
     if given == vector:
         return value
-    return broadcast(builder, context.cast(builder, value, given, vector.dtype), vector.count)
+    scalar = context.cast(builder, value, given, vector.dtype)
+    one = broadcast(builder, scalar, LANES)
+    return (
+        cgutils.pack_array(builder, [one] * (vector.count // LANES))
+        if vector.count > LANES
+        else one
+    )
 
 
 def loader(count: int) -> Callable[..., Lanes]:
-    """A `load` of so many lanes. Wide vectors fill several registers, and only do arithmetic."""
+    """A `load` of a multiple of 16 lanes. Wide vectors only do arithmetic and are stored."""
 
     def load(_: Any, array: Any, start: Any) -> Any:
         vector = _VectorType(array.dtype, count)
@@ -95,6 +106,28 @@ def loader(count: int) -> Callable[..., Lanes]:
 
 load = loader(LANES)
 """load(array, start): the 16 numbers from a flat index on."""
+
+
+@intrinsic
+def load_quarters(_: Any, array: Any, starts: Any) -> Any:
+    """A vector of the four numbers at each of four flat indices."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        quarter = ir.VectorType(context.get_value_type(array.dtype), 4)
+        a, b, c, d = (
+            builder.load(address(context, builder, array, args[0], start, quarter), align=4)
+            for start in cgutils.unpack_tuple(builder, args[1])
+        )
+
+        def join(first: Any, second: Any) -> Any:
+            count = 2 * first.type.count
+            return builder.shuffle_vector(
+                first, second, ir.VectorType(_I32, count)(list(range(count)))
+            )
+
+        return join(join(a, b), join(c, d))
+
+    return _VectorType(array.dtype)(array, types.UniTuple(types.intp, 4)), build
 
 
 @intrinsic
@@ -138,6 +171,36 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def folded(_: Any, wide: Any) -> Any:
+    """The 16-lane parts of a wide vector, added together."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = cgutils.unpack_tuple(builder, args[0]) if wide.count > LANES else args
+        return functools.reduce(builder.fadd, parts)
+
+    return _VectorType(wide.dtype)(wide), build
+
+
+@intrinsic
+def totals(_: Any, wide: Any) -> Any:
+    """The `total` of each of the 16 parts of a wide vector, for a third of the work."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = cgutils.unpack_tuple(builder, args[0])
+        evens, odds = (ir.VectorType(_I32, LANES)(list(range(k, 2 * LANES, 2))) for k in (0, 1))
+        while len(parts) > 1:
+            parts = [
+                builder.fadd(
+                    builder.shuffle_vector(a, b, evens), builder.shuffle_vector(a, b, odds)
+                )
+                for a, b in zip(parts[::2], parts[1::2], strict=True)
+            ]
+        return parts[0]
+
+    return (_VectorType(wide.dtype)(wide), build) if wide.count == LANES**2 else None
+
+
+@intrinsic
 def nonzero_lanes(_: Any, vector: Any) -> Any:
     """An integer with bit i set where lane i is not zero."""
 
@@ -149,28 +212,26 @@ def nonzero_lanes(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def store_nonzero(_: Any, values: Any, numbers: Any, start: Any, vector: Any, first: Any) -> Any:
-    """Write the nonzero lanes from `start` on, and their int32 numbers counted from `first`.
+def store_nonzero(_: Any, values: Any, labels: Any, start: Any, vector: Any, names: Any) -> Any:
+    """Pack the nonzero lanes into `values`, and the same lanes of `names` into `labels`.
 
-    It returns how many there are, but may overwrite all 16 places.
+    It returns how many there are, but may overwrite a whole vector's places from `start` on.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         keep = builder.fcmp_unordered("!=", args[3], args[3].type(None))
-        counted = broadcast(builder, args[4], LANES)
-        counted = builder.add(counted, counted.type(list(range(LANES))))
-        for i, (lanes, suffix) in enumerate(
-            [(args[3], f"f{vector.dtype.bitwidth}"), (counted, "i32")]
-        ):
+        for array_type, array, lanes in zip((values, labels), args[:2], args[3:], strict=True):
             kind = ir.FunctionType(lanes.type, [lanes.type, keep.type, lanes.type])
-            name = f"llvm.experimental.vector.compress.v{LANES}{suffix}"
+            suffix = f"v{vector.count}{lanes.type.element.intrinsic_name}"
+            name = f"llvm.experimental.vector.compress.{suffix}"
             compress = cgutils.get_or_insert_function(builder.module, kind, name)
-            packed = builder.call(compress, [lanes, keep, lanes.type(ir.Undefined)])
-            place = address(context, builder, signature.args[i], args[i], args[2], lanes.type)
+            packed = builder.call(compress, [lanes, keep, lanes.type(None)])
+            place = address(context, builder, array_type, array, args[2], lanes.type)
             builder.store(packed, place, align=4)
-        return builder.ctpop(builder.zext(builder.bitcast(keep, ir.IntType(LANES)), ir.IntType(64)))
+        kept = builder.bitcast(keep, ir.IntType(vector.count))
+        return builder.ctpop(builder.zext(kept, ir.IntType(64)))
 
-    return types.int64(values, numbers, types.intp, vector, types.int32), build
+    return types.int64(values, labels, types.intp, vector, names), build
 
 
 @intrinsic
@@ -185,13 +246,13 @@ def square_root(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def _power_of_two(_: Any, shifted: Any) -> Any:
-    """2ⁿ, from a float whose lowest bits hold n: they are moved into the exponent's field."""
+    """2ⁿ, from a float whose lowest bits hold the biased n: they move to the exponent's field."""
     bits = shifted.dtype.bitwidth
     layout = np.finfo(f"float{bits}")
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         integers = ir.VectorType(ir.IntType(bits), LANES)
-        biased = builder.add(builder.bitcast(args[0], integers), integers(layout.maxexp - 1))
+        biased = builder.bitcast(args[0], integers)
         return builder.bitcast(builder.shl(biased, integers(layout.nmant)), args[0].type)
 
     return shifted(shifted), build
@@ -213,7 +274,10 @@ def _lane_by_lane(function: Any, operation: Callable[[Any, Any, Any], Any]) -> N
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pairs = zip(args, signature.args, strict=True)
         a, b = (_as_vector(context, builder, *pair, signature.return_type) for pair in pairs)
-        return operation(builder, a, b)
+        if signature.return_type.count <= LANES:
+            return operation(builder, a, b)
+        parts = zip(*(cgutils.unpack_tuple(builder, wide) for wide in (a, b)), strict=True)
+        return cgutils.pack_array(builder, [operation(builder, *pair) for pair in parts])
 
     type_callable(function)(lambda _: result_type)
     for pair in (
@@ -262,10 +326,16 @@ _QUARTIC = (0.00958285, 0.05590642, 0.24024099, 0.69312419, 1.0)
 
 @inline
 def exp(x: Lanes) -> Lanes:
-    """eˣ as 2ⁿ·2ʳ, for x cut to ±40. The relative error is under 1e-5, or 1e-13 in float64."""
-    power = minimum(maximum(x, -40.0), 40.0) * (1 / _LN2)
+    """eˣ, for x cut to ±40. The relative error is under 1e-5, or 1e-13 in float64."""
+    return _exp2(x * (1 / _LN2))
+
+
+@inline
+def _exp2(x: Lanes) -> Lanes:
+    """2ⁿ·2ʳ, for the nearest whole number n and the rest r."""
+    power = minimum(maximum(x, -58.0), 58.0)
     # Adding 1.5·2^(mantissa bits) rounds to a whole number, which lands in the lowest bits.
-    rounder = 1.5 * 2.0**52 if _is_double(x) else 1.5 * 2.0**23
+    rounder = 1.5 * 2.0**52 + 1023 if _is_double(x) else 1.5 * 2.0**23 + 127  # and the bias
     shifted = power + rounder
     r = power - (shifted - rounder)
     if _is_double(x):
@@ -280,9 +350,9 @@ def exp(x: Lanes) -> Lanes:
 
 @inline
 def sigmoid(x: Lanes) -> Lanes:
-    return 1.0 / (1.0 + exp(0.0 - x))
+    return 1.0 / (1.0 + _exp2(x * (-1 / _LN2)))
 
 
 @inline
 def tanh(x: Lanes) -> Lanes:
-    return 1.0 - 2.0 / (1.0 + exp(x + x))
+    return 1.0 - 2.0 / (1.0 + _exp2(x * (2 / _LN2)))
