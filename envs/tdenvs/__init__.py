@@ -1,6 +1,7 @@
 """The worlds and their rules. Importing this package registers the environments."""
 
 import gymnasium as gym
+import pettingzoo
 
 # A walk always ends by itself, however long it takes. A policy in a maze may go round for ever.
 for _id, _world, _vector, _limit in [
@@ -14,4 +15,16 @@ for _id, _world, _vector, _limit in [
         entry_point=f"tdenvs.tabular:{_world}",
         vector_entry_point=f"tdenvs.tabular.vector:{_vector}",
         max_episode_steps=_limit,
+    )
+
+for _title in "Backgammon", "TicTacToe", "Othello":
+    _game = {"game": _title.lower()}
+    gym.register(
+        f"TD{_title}-v0",
+        entry_point="tdenvs.games.one_seat:GameEnv",
+        vector_entry_point="tdenvs.games.vector:GameVectorEnv",
+        kwargs=_game,
+    )
+    pettingzoo.register(
+        "aec", f"td/{_title.lower()}-v0", "tdenvs.games.aec:GameAECEnv", kwargs=_game
     )

@@ -9,11 +9,12 @@ from tdagents.games.player import NetworkPlayer
 from tdagents.loading import load, shipped_names
 from tdenvs.errors import InputError
 from tdenvs.games.game import Game
+from tdenvs.games.opponents import as_player
 from tdenvs.games.players import BenchmarkPlayer, Player, RandomPlayer
 
 
 def find_player(game: Game, player: Any) -> Player:
-    """A `Player` of this game, from itself or from its name. "NAME@2" searches 2-ply."""
+    """A `Player` of this game, from itself, its name or a model. "NAME@2" searches 2-ply."""
     if isinstance(player, str | os.PathLike):
         name, ply = split_ply(os.fspath(player))
         built_in: dict[str, Player] = {
@@ -25,11 +26,7 @@ def find_player(game: Game, player: Any) -> Player:
                 raise InputError(f"{name} cannot search: leave out @{ply}")
             return built_in[name]
         return find_network(game, name, list(built_in)).at_ply(1 if ply is None else ply)
-    if not isinstance(player, Player):
-        raise InputError(f"a {type(player).__name__} cannot play {game.name}")
-    if player.game is not game:
-        raise InputError(f"this player plays {player.game.name}, not {game.name}")
-    return player
+    return as_player(game, player)
 
 
 def find_network(game: Game, name: str, other_names: list[str] | None = None) -> NetworkPlayer:

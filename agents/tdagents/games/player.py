@@ -8,6 +8,7 @@ import numpy as np
 
 from tdagents.agent import Agent
 from tdagents.files import Record
+from tdagents.games.acting import best_actions
 from tdagents.games.chances import Probabilities, equity
 from tdagents.games.search import DEFAULT_FILTER, MAX_PLY, PlayFilter, Search
 from tdagents.networks.network import hidden_sizes, new_network
@@ -102,7 +103,8 @@ class NetworkPlayer(Agent):
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
-        raise NotImplementedError
+        """The next action of the best play, in any of the game's environments."""
+        return best_actions(self.search, 1, observation, action_masks), None
 
     def _check(self, position: Position) -> Position:
         if not isinstance(position, Position):
@@ -140,6 +142,16 @@ class SearchingPlayer:
 
     def play(self, states: Array, rolls: Ints, luck: Floats) -> Array:
         return self.search.best(states, rolls, self.ply, value_all=False).results
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        return best_actions(self.search, self.ply, observation, action_masks), None
 
 
 def check_ply(ply: int) -> int:

@@ -134,7 +134,10 @@ class Search:
             ]
             _, results, chances = map(np.concatenate, zip(*parts, strict=True))
             return Plays(np.arange(len(states)), results, chances)
-        plays = self.shallow(states, rolls, keep)
+        return self.deepen(self.shallow(states, rolls, keep), ply, keep, value_all)
+
+    def deepen(self, plays: Plays, ply: int, keep: PlayFilter, value_all: bool) -> Plays:
+        """From each turn's candidates at 1-ply to its best play at 2-ply or more."""
         for depth in range(2, ply + 1):
             wanted = np.bincount(plays.turns)[plays.turns] > (0 if value_all else 1)
             if wanted.any():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tdagents.files import Record
+from tdagents.games.acting import game_of
 from tdagents.games.evaluation import new_evaluator
 from tdagents.games.player import NetworkPlayer
 from tdagents.games.td_gammon import (
@@ -18,7 +19,6 @@ from tdagents.games.td_gammon import (
 from tdagents.parallel import check_threads, spread
 from tdenvs.arrays import Array, Floats
 from tdenvs.errors import one_of, positive_number, real_number, whole_number
-from tdenvs.games.game import Game, find_game
 
 DEFAULTS: dict[str, Any] = {
     "hidden": 80,
@@ -41,7 +41,7 @@ class SelfPlayTD(NetworkPlayer):
     A setting left as None takes the game's own default, or else the one in `DEFAULTS`.
 
     Args:
-        env: the game, or its name.
+        env: the game, its name, or any of its environments.
         hidden: the units in each hidden layer.
         activation: "sigmoid", "tanh" or "relu".
         outputs: "points" values gammons too; "win" is the one chance of winning.
@@ -56,7 +56,7 @@ class SelfPlayTD(NetworkPlayer):
 
     def __init__(
         self,
-        env: Game | str = "backgammon",
+        env: Any = "backgammon",
         *,
         hidden: int | Iterable[int] | None = None,
         activation: str | None = None,
@@ -70,7 +70,8 @@ class SelfPlayTD(NetworkPlayer):
         threads: int = 1,
         seed: int | None = None,
     ) -> None:
-        game = env if isinstance(env, Game) else find_game(env)
+        game, wins_only = game_of(env)
+        outputs = "win" if outputs is None and wins_only else outputs
 
         def setting(name: str, given: Any) -> Any:
             return game.training.get(name, DEFAULTS[name]) if given is None else given

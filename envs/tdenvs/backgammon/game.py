@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from tdenvs.backgammon import pubeval, rules
-from tdenvs.backgammon.dice import ROLL_OF
+from tdenvs.backgammon import pubeval, rules, steps
+from tdenvs.backgammon.dice import ROLL_OF, roll_of
+from tdenvs.backgammon.display import BackgammonDisplay
 from tdenvs.backgammon.rules import BAR, CHECKERS, HALF, OFF
 from tdenvs.games.game import Game
 
@@ -40,4 +41,12 @@ BACKGAMMON = Game(
     cell_inputs=tesauro_inputs,
     benchmark="pubeval",
     benchmark_score=pubeval.score,
+    n_actions=steps.PASS + 1,
+    dice_left=steps.DICE_LEFT,
+    legal_actions=steps.legal_actions,
+    act=steps.act,
+    completions=steps.completions,
+    is_possible=rules.is_possible,
+    roll_of=roll_of,
+    display=BackgammonDisplay(),
 )

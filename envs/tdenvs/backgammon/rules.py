@@ -57,7 +57,7 @@ def results(state: Array, roll: int, out: Array) -> int:
     board = cells.halves_swapped(cells.read(state))
     high, low = _DICE[roll, 0], _DICE[roll, 1]
     if high == low:
-        return _play_double(board, high, out)
+        return play_repeatedly(board, high, 4, out)
     n = _play_both(board, high, low, out)
     if n == 0:
         # Only one die can be played, and it must be the larger if that is possible.
@@ -95,9 +95,9 @@ def _repeats_a_result(out: Array, n: int) -> bool:
 
 
 @inline
-def _play_double(board: Board, die: int, out: Array) -> int:
+def play_repeatedly(board: Board, die: int, times: int, out: Array) -> int:
     """Steps go from the back to the front, which reaches each result exactly once."""
-    steps, n = playable_steps(board, die, 4), 0
+    steps, n = playable_steps(board, die, times), 0
     for a in members(_sources_up_to(board, die, BAR, steps >= 1)):
         after_one = step(board, a, die)
         for b in members(_sources_up_to(after_one, die, a, steps >= 2)):
@@ -140,6 +140,16 @@ def outcome(state: Array) -> int:
         return -1
     in_winners_home_or_on_bar = (cells.at_least(cells.read(state), 1) & IN_PLAY) >> 19
     return -3 if in_winners_home_or_on_bar else -2
+
+
+@inline
+def is_possible(state: Array) -> bool:
+    """Each side has its 15 checkers, and no point holds both colours."""
+    mine, theirs = 0, 0
+    for cell in range(HALF):
+        mine, theirs = mine + state[cell], theirs + state[HALF + cell]
+    occupied = cells.at_least(cells.read(state), 1)
+    return bool(mine == theirs == CHECKERS and occupied & facing(occupied >> HALF & POINTS) == 0)
 
 
 @inline

@@ -12,10 +12,10 @@ import numpy as np
 
 from tdenvs.arrays import Array
 from tdenvs.backgammon import rules
-from tdenvs.backgammon.dice import DICE, Dice
+from tdenvs.backgammon.dice import DICE, ROLL_OF, Dice
 from tdenvs.backgammon.notation import Step
 from tdenvs.backgammon.rules import BAR, CHECKERS, HALF, OFF, POINTS
-from tdenvs.compiled import cells, inline, kernel, subroutine
+from tdenvs.compiled import bits, cells, inline, kernel, subroutine
 from tdenvs.compiled.bits import members
 from tdenvs.compiled.cells import Board
 from tdenvs.errors import InputError
@@ -62,6 +62,7 @@ def _packed(dice: Sequence[int]) -> int:
 
 DICE_LEFT = np.array([_packed(dice_to_play(dice)) for dice in DICE])
 """At the start of a turn, for each roll."""
+_ROLLS = np.array([[ROLL_OF.get((high, low), -1) for low in range(7)] for high in range(7)])
 
 
 @inline
@@ -119,6 +120,15 @@ def act(state: Array, left: int, action: int) -> int:
             return left
     cells.write(state, board)
     return 0
+
+
+@subroutine
+def completions(state: Array, left: int, out: Array) -> int:
+    low, high = left & 7, left >> 3 & 7
+    if high > low:
+        return rules.results(state, _ROLLS[high, low], out)
+    times = bits.highest(left) // 3 + 1
+    return rules.play_repeatedly(cells.halves_swapped(cells.read(state)), low, times, out)
 
 
 @kernel

@@ -30,13 +30,18 @@ from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.compiled import OPTIONS, inline
 from tdenvs.compiled.cache import source_stamp
 from tdenvs.compiled.cells import CELLS
-from tdenvs.errors import one_of
+from tdenvs.errors import InputError, one_of
+from tdenvs.games.display import Display
 
 UNFINISHED = 127
 """The outcome of a game that goes on."""
 INPUTS_PER_CELL = 4
 
-_BUILT_IN = {"backgammon": "tdenvs.backgammon.game"}
+_BUILT_IN = {
+    "backgammon": "tdenvs.backgammon.game",
+    "othello": "tdenvs.othello",
+    "tictactoe": "tdenvs.tictactoe",
+}
 _GAMES: dict[str, "Game"] = {}
 
 
@@ -48,6 +53,20 @@ def _no_computed_inputs(state: Array, indices: Ints, amounts: Floats) -> int:
 @inline
 def _nothing_known(state: Array, chances: Floats) -> None:
     return
+
+
+@inline
+def _no_actions(state: Array, left: int, other: Any) -> int:
+    return 0
+
+
+@inline
+def _any_state(state: Array) -> bool:
+    return True
+
+
+def _refuse_dice(dice: Any) -> int:
+    raise InputError("this game has no dice")
 
 
 def _no_dice() -> Ints:
@@ -95,6 +114,23 @@ class Game:
     training: Mapping[str, Any] = field(default_factory=dict)
     """Settings of self-play that suit this game better than the defaults."""
     training_games: int = 300_000
+
+    # For the environments, which take a turn as one or more actions. Until the turn ends, the
+    # state is seen from the mover, and `left` holds the dice left to play as octal digits.
+    n_actions: int = 0
+    dice_left: Ints = field(default_factory=lambda: np.ones(1, np.int64))
+    """At the start of a turn, for each roll."""
+    legal_actions: Callable[[Array, int, Array], object] = _no_actions
+    """(state, left, mask): in a mask of zeros, mark the actions that lead to a legal result."""
+    act: Callable[[Array, int, int], int] = _no_actions
+    """(state, left, action): change the state, and return what is left: 0 if it is a result."""
+    completions: Callable[[Array, int, Array], int] = _no_actions
+    """(state, left, out): like `results`, from part-way through a turn."""
+    is_possible: Callable[[Array], bool] = _any_state
+    """Whether the rules can safely be given this state."""
+    roll_of: Callable[[Any], int] = _refuse_dice
+    """The roll, from dice as a user gives them."""
+    display: Display | None = None
 
     def __post_init__(self) -> None:
         self.roll_chances = np.bincount(self.rolls) / len(self.rolls)
@@ -151,7 +187,18 @@ def find_game(name: str) -> Game:
     return _GAMES[name]
 
 
-_RULES = "results", "pass_turn", "outcome", "computed_inputs", "known_chances", "benchmark_score"
+_RULES = (
+    "results",
+    "pass_turn",
+    "outcome",
+    "computed_inputs",
+    "known_chances",
+    "benchmark_score",
+    "legal_actions",
+    "act",
+    "completions",
+    "is_possible",
+)
 _CONSTANTS = (
     "start",
     "rolls",
@@ -162,6 +209,8 @@ _CONSTANTS = (
     "blank",
     "blank_numbers",
     "blank_values",
+    "dice_left",
+    "max_points",
 )
 
 

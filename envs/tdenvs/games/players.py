@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from tdenvs.arrays import Array, Floats, Ints
-from tdenvs.compiled import cells, kernel
+from tdenvs.compiled import cells, kernel, subroutine
 from tdenvs.games.game import Game
 from tdenvs.games.states import new_states
 
@@ -64,15 +64,22 @@ def _choose(
     chosen: Array,
 ) -> None:
     for i in range(len(states)):
-        n = game.results(states[i], rolls[i], results)
-        if by_score and n > 1:
-            best, tied = -np.inf, 0
-            for k in range(n):
-                score = game.benchmark_score(states[i], results[k])
-                if score > best:
-                    best, tied = score, 0
-                if score == best:
-                    cells.write(results[tied], cells.read(results[k]))
-                    tied += 1
-            n = tied
-        cells.write(chosen[i], cells.read(results[int(luck[i] * n)]))
+        k = choose(game, states[i], rolls[i], luck[i], by_score, results)
+        cells.write(chosen[i], cells.read(results[k]))
+
+
+@subroutine
+def choose(game: Game, state: Array, roll: int, luck: float, by_score: bool, results: Array) -> int:
+    """The row of `results` that holds the play: any at all, or any of those that score best."""
+    n = game.results(state, roll, results)
+    if by_score and n > 1:
+        best, tied = -np.inf, 0
+        for k in range(n):
+            score = game.benchmark_score(state, results[k])
+            if score > best:
+                best, tied = score, 0
+            if score == best:
+                cells.write(results[tied], cells.read(results[k]))
+                tied += 1
+        n = tied
+    return int(luck * n)

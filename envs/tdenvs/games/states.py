@@ -3,7 +3,7 @@
 import numpy as np
 
 from tdenvs.arrays import Array, Floats, Ints
-from tdenvs.compiled import kernel
+from tdenvs.compiled import cells, inline, kernel
 from tdenvs.compiled.cells import CELLS
 from tdenvs.games.game import Game
 
@@ -29,6 +29,15 @@ def features(game: Game, state: Array) -> Floats:
     """The inputs that the cells set, as a plain vector."""
     levels = game.input_values[np.arange(CELLS), state]
     return np.bincount(game.input_numbers.ravel(), levels.ravel(), game.n_inputs).astype(np.float32)
+
+
+@inline
+def find_state(states: Array, n: int, wanted: Array) -> int:
+    """The row that holds this state, among the first n, or −1."""
+    for row in range(n):
+        if cells.differing(cells.read(states[row]), cells.read(wanted)) == 0:
+            return row
+    return -1
 
 
 @kernel

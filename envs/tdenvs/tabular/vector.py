@@ -10,7 +10,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from tdenvs.arrays import Array, Ints
-from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.batches import checked_actions, chosen_for_reset
+from tdenvs.errors import one_of, whole_number
 from tdenvs.tabular.env import TableEnv
 from tdenvs.tabular.maze import Maze, PassiveMaze
 from tdenvs.tabular.worlds import ArrayEnv, RandomWalk
@@ -58,9 +59,7 @@ class TableVectorEnv(VectorEnv[Any, Any, Any]):
             seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
         super().reset(seed=seed)
         options = options or {}
-        chosen = np.asarray(options.get("reset_mask", np.ones(self.num_envs)), bool)
-        if chosen.shape != (self.num_envs,):
-            raise InputError(f"reset_mask must be {self.num_envs} booleans")
+        chosen = chosen_for_reset(options, self.num_envs)
         if "state" in options:
             last = self.table.n_states - 1
             self._states[chosen] = whole_number("the state", options["state"], 0, last)
@@ -73,7 +72,8 @@ class TableVectorEnv(VectorEnv[Any, Any, Any]):
         table, draws = self.table, self.np_random.random(self.num_envs)
         if self._states.min() < 0:
             raise ResetNeeded("call reset() before step()")
-        outcomes = self._sample(self._states * table.n_actions + self._checked(actions), draws)
+        actions = checked_actions(actions, self.num_envs, table.n_actions)
+        outcomes = self._sample(self._states * table.n_actions + actions, draws)
         states = table.successor[outcomes].astype(np.int64)
         rewards, terminated = table.reward[outcomes], table.terminated[outcomes]
         self._elapsed += 1
@@ -101,19 +101,6 @@ class TableVectorEnv(VectorEnv[Any, Any, Any]):
             probe = np.minimum(found + (2**power - 1), last)
             found += (table.cumulative[probe] <= draws) * 2**power
         return found
-
-    def _checked(self, given: Any) -> Ints:
-        actions, last = np.asarray(given), self.table.n_actions - 1
-        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
-            raise InputError(
-                f"actions must be {self.num_envs} integers, not {actions.dtype} {actions.shape}"
-            )
-        if actions.min() < 0 or actions.max() > last:
-            copy = np.argmax((actions < 0) | (actions > last))
-            raise InputError(
-                f"action {actions[copy]} of environment {copy} must be from 0 to {last}"
-            )
-        return actions.astype(np.int64, copy=False)
 
 
 mazes = partial(TableVectorEnv, Maze)

@@ -1,0 +1,147 @@
+"""How a player of whole turns acts in an environment, which takes them one action at a time.
+
+It needs no memory: from any point of a turn, it takes a step towards the best result in reach.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tdagents.batches import as_batch, as_masks
+from tdagents.games.chances import for_the_other_side
+from tdagents.games.evaluation import Evaluator, first_highest, score_results
+from tdagents.games.search import DEFAULT_FILTER, Plays, Search
+from tdenvs.arrays import Array, Bools, Floats, Ints
+from tdenvs.compiled import cells, kernel, subroutine
+from tdenvs.errors import InputError
+from tdenvs.games.game import Game, find_game
+from tdenvs.games.observations import observation_space, read_observations
+from tdenvs.games.states import find_state, new_states
+
+_space_of = cache(observation_space)
+
+
+def game_of(env: Any) -> tuple[Game, bool]:
+    """The game behind a name or an environment, and whether only winning counts there."""
+    if isinstance(env, Game | str):
+        return env if isinstance(env, Game) else find_game(env), False
+    core = getattr(env, "unwrapped", env)
+    with suppress(AttributeError):
+        game, wins_only = (
+            core.get_attr(name)[0] if hasattr(core, "get_attr") else getattr(core, name)
+            for name in ("game", "wins_only")
+        )
+        if isinstance(game, Game):
+            return game, wins_only
+    raise InputError(
+        f'expected a game, its name or its environment, such as gym.make("TDOthello-v0"), '
+        f"not {env!s:.80}"
+    )
+
+
+def best_actions(search: Search, ply: int, observation: Any, action_masks: Any) -> Any:
+    """For one observation or a batch. Where there is no turn to play, the action is 0."""
+    game = search.game
+    if isinstance(observation, Mapping):  # PettingZoo's
+        action_masks = observation.get("action_mask") if action_masks is None else action_masks
+        observation = observation.get("observation")
+    observations, is_single = as_batch(observation, _space_of(game))
+    states, lefts = read_observations(game, observations)
+    allowed = _allowed(action_masks, lefts, game.n_actions)
+
+    keep = 1 if ply == 1 else DEFAULT_FILTER.plays
+    room = len(states) * keep
+    firsts, turns, results = np.zeros(room, np.int64), np.full(room, -1), new_states(room)
+    chances = np.empty((room, search.network.sizes[-1]), np.float32)
+    spare, mask = new_states(game.max_results + 1), np.empty(game.n_actions, np.int8)
+    stuck = _list_candidates(
+        game, search.evaluator, states, lefts, allowed, spare, mask, firsts, turns, results, chances
+    )
+    if stuck >= 0:
+        raise InputError(f"the action mask of observation {stuck} allows no legal action")
+    if ply > 1:
+        listed = turns >= 0
+        plays = Plays(turns, results, for_the_other_side(chances)).take(listed)
+        best = search.deepen(plays.filtered(DEFAULT_FILTER), ply, DEFAULT_FILTER, value_all=False)
+        is_best = results.reshape(len(states), keep, -1)[best.turns] == best.results[:, None]
+        chosen = firsts[best.turns * keep + is_best.all(axis=2).argmax(axis=1)]
+        firsts = np.zeros(len(states), np.int64)
+        firsts[best.turns] = chosen
+    return firsts[0] if is_single else firsts
+
+
+def _allowed(action_masks: Any, lefts: Ints, n_actions: int) -> Bools:
+    """A mask of zeros, as at the end of a game, means that there is no turn to play."""
+    if action_masks is None:
+        return np.ones((len(lefts), n_actions), bool)
+    masks = np.array(action_masks, bool, ndmin=1)
+    is_idle = ~masks.any(axis=-1, keepdims=True)
+    allowed = as_masks(masks | is_idle, len(lefts), n_actions).copy()
+    lefts *= ~is_idle.ravel()
+    return allowed
+
+
+@kernel
+def _list_candidates(
+    game: Game,
+    evaluator: Evaluator,
+    states: Array,
+    lefts: Ints,
+    allowed: Bools,
+    spare: Array,
+    mask: Array,
+    firsts: Ints,
+    turns: Ints,
+    results: Array,
+    chances: Floats,
+) -> int:
+    """In each turn's share of the rows, list its best results and the first action of each.
+
+    Returns a turn in which no allowed action is legal, or −1.
+    """
+    for turn in range(len(states)):
+        if lefts[turn] == 0:
+            continue
+        state, left, keep = states[turn], lefts[turn], len(firsts) // len(states)
+        for action in range(len(mask)):
+            mask[action] = 0
+        game.legal_actions(state, left, mask)
+        for action in range(len(mask)):
+            mask[action] &= allowed[turn, action]
+        n, row = game.completions(state, left, evaluator.results), turn * keep
+        score_results(game, evaluator, state, n)
+        while n > 0 and row < (turn + 1) * keep:
+            best = first_highest(evaluator.equities, n)
+            if evaluator.equities[best] == -np.inf:
+                break
+            evaluator.equities[best] = -np.inf
+            action = _action_towards(game, state, left, mask, evaluator.results[best], spare)
+            if action >= 0:
+                firsts[row], turns[row] = action, turn
+                cells.write(results[row], cells.read(evaluator.results[best]))
+                for output in range(chances.shape[1]):
+                    chances[row, output] = evaluator.work.outputs[best, output]
+                row += 1
+        if row == turn * keep:
+            return turn
+    return -1
+
+
+@subroutine
+def _action_towards(
+    game: Game, state: Array, left: int, mask: Array, goal: Array, spare: Array
+) -> int:
+    """An action of the mask after which the turn can still end at the goal, or −1."""
+    after = spare[-1]
+    for action in range(len(mask) - 1, -1, -1):
+        if mask[action]:
+            cells.write(after, cells.read(state))
+            then_left = game.act(after, left, action)
+            cells.write(spare[0], cells.read(after))
+            n = game.completions(after, then_left, spare) if then_left else 1
+            if find_state(spare, n, goal) >= 0:
+                return action
+    return -1

@@ -1,0 +1,35 @@
+"""Backgammon as the environments show and read it. Side 0 is X, and sits at the bottom."""
+
+from typing import Any
+
+from tdenvs.arrays import Array
+from tdenvs.backgammon.picture import picture
+from tdenvs.backgammon.rules import BAR, HALF
+from tdenvs.backgammon.text_board import text_board
+from tdenvs.games.drawing import Picture
+
+
+class BackgammonDisplay:
+    """Position is imported late, because it needs the Game of which this is a part."""
+
+    def read(self, position: Any) -> tuple[Array, int]:
+        from tdenvs.backgammon.position import Position
+
+        return (position if isinstance(position, Position) else Position.parse(position)).state, 0
+
+    def position(self, state: Array, mover: int) -> Any:
+        from tdenvs.backgammon.position import Position
+
+        return Position.from_state(state)
+
+    def text(self, state: Array, mover: int, dice: tuple[int, ...] | None) -> str:
+        board = text_board(*_sides(state, mover)).replace(" (on roll)", "")
+        return f"{board}\n{'XO'[mover]} to play {'-'.join(map(str, dice))}" if dice else board
+
+    def picture(self, state: Array, mover: int, dice: tuple[int, ...]) -> Picture:
+        return picture(*_sides(state, mover), dice, mover)
+
+
+def _sides(state: Array, mover: int) -> tuple[list[int], list[int]]:
+    halves = state.reshape(2, HALF)[:, : BAR + 1].tolist()
+    return halves[mover], halves[1 - mover]

@@ -1,0 +1,103 @@
+"""Whatever a user names or brings as an opponent, as a Player."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.compiled import kernel
+from tdenvs.errors import InputError, one_of
+from tdenvs.games.game import Game, find_game
+from tdenvs.games.observations import observation_size, observe
+from tdenvs.games.players import BenchmarkPlayer, Player, RandomPlayer
+
+
+def as_player(game: Game, opponent: Any) -> Player:
+    """From "random", "benchmark" or its name, a Player, or anything with `predict`."""
+    if isinstance(opponent, str):
+        try:
+            name = one_of("opponent", opponent, ["random", "benchmark", game.benchmark])
+        except InputError as error:
+            raise InputError(f"{error}, or pass a player such as tdagents.load(...)") from None
+        return RandomPlayer(game) if name == "random" else BenchmarkPlayer(game)
+    if not isinstance(opponent, Player):
+        return ModelPlayer(game, opponent)
+    if opponent.game.name != game.name:
+        raise InputError(f"this player plays {opponent.game.name}, not {game.name}")
+    return opponent
+
+
+class ModelPlayer:
+    """Takes whole turns by calling a model's `predict`, as in Stable-Baselines3, for each action.
+
+    The model is given the masks if it takes `action_masks`. An illegal action raises.
+    """
+
+    def __init__(self, game: Game | str, model: Any, deterministic: bool = True) -> None:
+        self.game = find_game(game) if isinstance(game, str) else game
+        self.model, self.deterministic = model, deterministic
+        if isinstance(model, type) or not callable(getattr(model, "predict", None)):
+            raise InputError(
+                f"a player is a name, a tdagents player or a model with predict, not {model!r:.60}"
+            )
+        parameters = inspect.signature(model.predict).parameters
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+        self._takes = {k for k in ("deterministic", "action_masks") if takes_any or k in parameters}
+        space = getattr(model, "observation_space", None)
+        self._takes_dicts = isinstance(space, spaces.Dict) and "observation" in space.spaces
+        shape = (observation_size(self.game),)
+        if isinstance(space, spaces.Box) and space.shape != shape:
+            raise InputError(
+                f"this model takes observations of shape {space.shape}, but those of "
+                f"{self.game.name} have shape {shape}"
+            )
+
+    def play(self, states: Array, rolls: Ints, luck: Floats) -> Array:
+        game, states, lefts = self.game, states.copy(), self.game.dice_left[rolls]
+        while len(playing := np.flatnonzero(lefts)):
+            observations = np.zeros((len(playing), observation_size(game)), np.float32)
+            masks = np.zeros((len(playing), game.n_actions), np.int8)
+            _look(game, states, lefts, playing, observations, masks)
+            _act(game, states, lefts, playing, self._legal_actions(observations, masks))
+        return states
+
+    def _legal_actions(self, observations: Floats, masks: Array) -> Ints:
+        n = len(masks)
+        rows = 0 if n == 1 else slice(None)  # a model that knows no batches can still play one game
+        seen: Any = observations[rows]
+        if self._takes_dicts:
+            seen = {"observation": seen, "action_mask": masks[rows].copy()}
+        options = {"deterministic": self.deterministic, "action_masks": masks[rows].astype(bool)}
+        answer = self.model.predict(seen, **{name: options[name] for name in self._takes})
+        actions = np.ravel(answer[0] if isinstance(answer, tuple) else answer)
+        who = type(self.model).__name__
+        if len(actions) != n or actions.dtype.kind not in "iu":
+            raise InputError(f"{who}.predict must give {n} integer action(s), not {answer!r:.60}")
+        is_legal = (masks.astype(bool) & (np.arange(masks.shape[1]) == actions[:, None])).any(
+            axis=1
+        )
+        if not is_legal.all():
+            first = is_legal.argmin()
+            hint = "" if "action_masks" in self._takes else "; its predict takes no action_masks"
+            raise InputError(
+                f"the opponent {who} chose the illegal action {actions[first]}, not one of "
+                f"{np.flatnonzero(masks[first]).tolist()}{hint}"
+            )
+        return actions.astype(np.int64)
+
+
+@kernel
+def _look(
+    game: Game, states: Array, lefts: Ints, playing: Ints, observations: Floats, masks: Array
+) -> None:
+    for k, i in enumerate(playing):
+        observe(game, states[i], lefts[i], observations[k])
+        game.legal_actions(states[i], lefts[i], masks[k])
+
+
+@kernel
+def _act(game: Game, states: Array, lefts: Ints, playing: Ints, actions: Ints) -> None:
+    for k, i in enumerate(playing):
+        lefts[i] = game.act(states[i], lefts[i], actions[k])

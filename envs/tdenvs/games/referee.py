@@ -1,0 +1,175 @@
+"""What the three kinds of environment share: settings, resets, opponents, rewards and frames."""
+
+from operator import index
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.games import boards
+from tdenvs.games.boards import DRAWN, NO_ACTION, SET_UP, UNSET
+from tdenvs.games.game import UNFINISHED, Game, find_game
+from tdenvs.games.observations import dice_of, observation_size
+from tdenvs.games.opponents import as_player
+from tdenvs.games.players import BenchmarkPlayer, RandomPlayer
+from tdenvs.games.states import new_states, outcomes
+from tdenvs.window import Window
+
+RENDER_MODES, FRAMES_A_SECOND = ["ansi", "rgb_array", "human"], 2
+_BUILT_IN: dict[type, int] = {RandomPlayer: boards.RANDOM, BenchmarkPlayer: boards.BENCHMARK}
+_NO_LIMIT = 2**62
+
+
+class Referee:
+    """Runs n games at once. With an opponent, the caller has one seat at each; else both."""
+
+    def __init__(
+        self,
+        game: Game | str,
+        n: int = 1,
+        *,
+        opponent: Any = None,
+        seat: int | None = None,
+        wins_only: bool = False,
+        on_illegal: str = "forfeit",
+        max_turns: int | None = None,
+        max_steps: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        self.game = game = game if isinstance(game, Game) else find_game(game)
+        if not game.n_actions:
+            raise InputError(f"{game.name} has no actions, which an environment needs")
+        if wins_only not in (True, False):
+            raise InputError(f"wins_only must be True or False, not {wins_only!r}")
+        self.wins_only = wins_only
+        self.forfeits = one_of("on_illegal", on_illegal, ["forfeit", "raise"]) == "forfeit"
+        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
+        self.opponent = None if opponent is None else as_player(game, opponent)
+        self._rival = _BUILT_IN.get(type(self.opponent), boards.CALLER)
+        if opponent is None:
+            self._rival = boards.NOBODY
+        self.boards = boards.new_boards(game, n)
+        self.boards["wanted_seat"] = DRAWN if seat is None else whole_number("seat", seat, 0, 1)
+        self.boards["max_turns"] = _limit("max_turns", max_turns, game.max_turns)
+        self.boards["max_steps"] = _limit("max_episode_steps", max_steps, _NO_LIMIT)
+        self._results = np.zeros_like(new_states(game.max_results))
+        self._no_actions, self._one_action = np.full(n, NO_ACTION), np.zeros(1, np.int64)
+        self._observations_shape = n, observation_size(game)
+        self._window = Window(game.name, FRAMES_A_SECOND)
+        self._is_playing = False
+
+    def reset(self, keys: Any, options: dict[str, Any] | None, which: Any = slice(None)) -> None:
+        """Start new games, each with the random numbers of its key. Unknown options are ignored."""
+        state, mover, roll, seat = self.game.start, 0, DRAWN, self.boards["wanted_seat"][0]
+        position, dice = (options.get(k) if options else None for k in ("position", "dice"))
+        if position is not None:
+            state, mover = self.display.read(position)
+            if outcomes(self.game, state[None])[0] != UNFINISHED:
+                raise InputError("the game is over in that position")
+        if dice is not None:
+            roll = self.game.roll_of(dice)
+        if position is not None or dice is not None:
+            seat = mover
+        fresh = {"state": state, "mover": mover, "roll": roll, "seat": seat, "status": SET_UP}
+        for name, value in fresh.items():
+            self.boards[name][which] = value
+        self.boards["stream"][which, 0] = keys
+        self.step(self._no_actions)
+
+    def step(self, actions: Ints) -> int:
+        """Apply actions from the space, play the replies, and count the games that have ended."""
+        waiting, ended = boards.advance(self.game, self.boards, actions, self._rival, self._results)
+        if waiting:
+            self._reply(waiting)
+            return self.step(self._no_actions)
+        self._is_playing = not ended
+        return ended
+
+    def step_one(self, action: Any) -> int:
+        """`step` for a single game, with every check."""
+        try:
+            number = index(action)
+        except TypeError:
+            number = -1
+        if not 0 <= number < self.game.n_actions:
+            last = self.game.n_actions - 1
+            raise InputError(f"the action must be an integer from 0 to {last}, not {action!r}")
+        if not self._is_playing:
+            self.check_started("step()")
+            raise ResetNeeded("the game is over: call reset() before step()")
+        if not self.forfeits and not self.boards["mask"][0, number]:
+            raise InputError(self.why_illegal(0, number))
+        self._one_action[0] = number
+        return self.step(self._one_action)
+
+    def observe(self, side: int = DRAWN) -> Floats:
+        """Each game as this side sees it. By default, as the caller's seat does."""
+        observations = np.zeros(self._observations_shape, np.float32)
+        boards.observe_boards(self.game, self.boards, side, self._results, observations)
+        return observations
+
+    def rewards(self, side: Any) -> Floats:
+        points = self.boards["points"] * np.where(self.boards["mover"] == side, 1, -1)
+        return np.asarray(np.sign(points) if self.wins_only else points, float)
+
+    def why_illegal(self, i: int, action: int) -> str:
+        board, mask = self.boards[i], np.zeros(self.game.n_actions, np.int8)
+        boards.list_legal(self.game, board["state"], board["left"], mask)
+        return f"action {action} is illegal here: the mask allows {np.flatnonzero(mask).tolist()}"
+
+    def check_started(self, what: str) -> None:
+        if not self.boards["status"].all():
+            raise ResetNeeded(f"call reset() before {what}")
+
+    @property
+    def display(self) -> Any:
+        if self.game.display is None:
+            raise InputError(f"{self.game.name} has no display, to show or read positions with")
+        return self.game.display
+
+    def position(self, i: int = 0) -> Any:
+        self.check_started("asking for the position")
+        return self.display.position(self.boards["turn_began"][i], int(self.boards["mover"][i]))
+
+    def dice(self, i: int = 0) -> tuple[int, ...]:
+        return dice_of(self.boards["left"][i]) if self.game.has_dice else ()
+
+    def render(self, i: int = 0) -> str | Array | None:
+        if self.render_mode is None:
+            return None
+        self.check_started("render()")
+        board = self.boards[i]
+        mover = int(board["mover"])
+        if self.game.has_dice and self.opponent is not None:
+            mover ^= int(board["seat"])  # either colour may start, so the caller keeps the first
+        if self.render_mode == "ansi":
+            dice = None if board["status"] == boards.FINISHED else self.dice(i)
+            return f"{self.display.text(board['state'], mover, dice)}\n"
+        frame: Array = self.display.picture(board["state"], mover, self.dice(i)).pixels()
+        if self.render_mode == "rgb_array":
+            return frame
+        self._window.show(frame)
+        return None
+
+    def close(self) -> None:
+        self._window.close()
+
+    def _reply(self, n: int) -> None:
+        assert self.opponent is not None
+        states, rolls, luck = new_states(n), np.empty(n, np.int64), np.empty(n)
+        boards.list_waiting(self.boards, states, rolls, luck)
+        try:
+            plays = np.ascontiguousarray(self.opponent.play(states, rolls, luck), np.uint8)
+            fits = plays.shape == states.shape
+            if not (fits and boards.accept_plays(self.game, self.boards, plays, self._results)):
+                raise InputError(f"{type(self.opponent).__name__} made an illegal play")
+        except BaseException:
+            # Otherwise the next step would play the opponent's side.
+            self.boards["status"], self._is_playing = UNSET, False
+            raise
+
+
+def _limit(name: str, given: int | None, default: int) -> int:
+    return default if given is None else whole_number(name, given, 1, _NO_LIMIT)

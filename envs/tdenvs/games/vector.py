@@ -1,0 +1,106 @@
+"""Many one-seat games, stepped together in compiled code."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from tdenvs.arrays import Array
+from tdenvs.batches import checked_actions, chosen_for_reset
+from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.games.boards import CUT_OFF, FINISHED, FORFEITED, PLAYING
+from tdenvs.games.game import Game
+from tdenvs.games.observations import observation_space
+from tdenvs.games.referee import FRAMES_A_SECOND, Referee
+
+MAX_ENVS = 1_000_000
+
+
+class GameVectorEnv(VectorEnv[Any, Any, Any]):
+    """A game that has ended spends its next step resetting, as in Gymnasium's own.
+
+    That step ignores its action, so its mask allows every action.
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": ["ansi", "rgb_array"],
+        "render_fps": FRAMES_A_SECOND,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        game: Game | str,
+        num_envs: int = 1,
+        *,
+        opponent: Any = "benchmark",
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        """The settings are those of `GameEnv`."""
+        if render_mode is not None:
+            self.render_mode = one_of("render_mode", render_mode, self.metadata["render_modes"])
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
+        self._referee = Referee(
+            game,
+            self.num_envs,
+            opponent="benchmark" if opponent is None else opponent,
+            max_steps=None if max_episode_steps == -1 else max_episode_steps,
+            render_mode=render_mode,
+            **settings,
+        )
+        self.game, self.wins_only = self._referee.game, self._referee.wins_only
+        self.single_observation_space = observation_space(self.game)
+        self.single_action_space = spaces.Discrete(self.game.n_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def action_masks(self) -> Array:
+        masks: Array = self._referee.boards["mask"].copy()
+        masks[self._referee.boards["status"] > PLAYING] = 1
+        return masks
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """The options are those of `GameEnv`, and "reset_mask" to reset only some games."""
+        chosen = chosen_for_reset(options, self.num_envs)
+        if not chosen.all():
+            self._referee.check_started("resetting only some games")
+        if isinstance(seed, list | tuple):
+            if len(seed) != self.num_envs:
+                raise InputError(f"give one seed or {self.num_envs} of them, not {len(seed)}")
+            keys = np.array([np.random.PCG64(one).random_raw() for one in seed], np.uint64)
+            super().reset(seed=int(keys[0]))
+        else:
+            super().reset(seed=seed)
+            keys = self.np_random.bit_generator.random_raw(self.num_envs)
+        self._referee.reset(keys[chosen], options, chosen)
+        return self._referee.observe(), self._info()
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        referee, status = self._referee, self._referee.boards["status"]
+        referee.check_started("step()")
+        actions = checked_actions(actions, self.num_envs, self.game.n_actions)
+        if not referee.forfeits:
+            is_legal = self.action_masks()[np.arange(self.num_envs), actions]
+            if not is_legal[i := int(is_legal.argmin())]:
+                raise InputError(f"in environment {i}, {referee.why_illegal(i, actions[i])}")
+        referee.step(actions)
+        info, forfeited = self._info(), status == FORFEITED
+        if forfeited.any():
+            reasons = np.full(self.num_envs, None)
+            for i in np.flatnonzero(forfeited).tolist():
+                reasons[i] = referee.why_illegal(i, actions[i])
+            info |= {"illegal_action": reasons, "_illegal_action": forfeited}
+        rewards, terminated = referee.rewards(referee.boards["seat"]), status == FINISHED
+        return referee.observe(), rewards, terminated | forfeited, status == CUT_OFF, info
+
+    def render(self) -> Any:
+        return self.render_mode and tuple(map(self._referee.render, range(self.num_envs)))
+
+    def _info(self) -> dict[str, Any]:
+        return {"action_mask": self.action_masks(), "_action_mask": np.ones(self.num_envs, bool)}
