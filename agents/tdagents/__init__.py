@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tdagents.agent import Agent as Agent
     from tdagents.errors import DivergenceError as DivergenceError
+    from tdagents.games.choices import Choices as Choices
+    from tdagents.games.imitation import Imitation as Imitation
     from tdagents.games.matches import match as match
     from tdagents.games.self_play import SelfPlayTD as SelfPlayTD
     from tdagents.loading import load as load
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Agent": "agent",
+    "Choices": "games.choices",
+    "Imitation": "games.imitation",
     "DivergenceError": "errors",
     "QLearning": "tabular.control",
     "Sarsa": "tabular.control",
