@@ -11,7 +11,16 @@ from tdagents.networks.sparse import SparseRows
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.compiled import bits, cells, inline, kernel, subroutine
 from tdenvs.compiled.cells import CELLS
-from tdenvs.compiled.simd import Lanes, load_quarters, store, store_nonzero
+from tdenvs.compiled.simd import (
+    LANES,
+    Lanes,
+    aligned_zeros,
+    load,
+    load_quarters,
+    padded,
+    store,
+    store_nonzero,
+)
 from tdenvs.games.game import INPUTS_PER_CELL, UNFINISHED, Game
 from tdenvs.games.states import new_states
 
@@ -20,7 +29,9 @@ class Evaluator(NamedTuple):
     """A network with one thread's room to use it."""
 
     network: Network
-    computed_inputs: bool
+    computed: Floats
+    """The computed inputs of a state and of the one near it. Empty if the network takes none."""
+    computed_numbers: Ints
     work: Workspace
     results: Array
     """The legal results of the turn in hand, and a spare last row."""
@@ -32,7 +43,14 @@ def new_evaluator(game: Game, network: Network) -> Evaluator:
     computed = int(network.sizes[0]) - game.n_inputs
     rows = max(game.max_results, game.max_turns) + 1
     work = new_workspace(network, rows, CELLS * INPUTS_PER_CELL + computed + 4)
-    return Evaluator(network, computed > 0, work, new_states(rows), np.zeros(rows, np.float32))
+    return Evaluator(
+        network,
+        aligned_zeros((2, padded(computed))),
+        np.arange(padded(computed), dtype=np.uint32) + np.uint32(game.n_inputs),
+        work,
+        new_states(rows),
+        np.zeros(rows, np.float32),
+    )
 
 
 @inline
@@ -80,6 +98,20 @@ def _list_inputs(game: Game, state: Array, x: SparseRows, end: int) -> int:
     return _list_changes(game, game.blank, state, x, end)
 
 
+@inline
+def _list_computed(game: Game, evaluator: Evaluator, state: Array, values: Floats, end: int) -> int:
+    """Append the computed inputs that differ from those of the state near by."""
+    x = evaluator.work.inputs
+    if len(values):
+        game.computed_inputs(state, values)
+    for at in range(0, len(values), LANES):
+        change = load(values, at) - load(evaluator.computed[1], at)
+        end += store_nonzero(
+            x.amounts, x.indices, end, change, load(evaluator.computed_numbers, at)
+        )
+    return end
+
+
 @subroutine
 def evaluate(game: Game, evaluator: Evaluator, states: Array, near: Array) -> None:
     """Fill work.outputs with the chances of the side to move in each state, before it rolls.
@@ -88,14 +120,21 @@ def evaluate(game: Game, evaluator: Evaluator, states: Array, near: Array) -> No
     from that. To go on to a gradient, pass an empty `near`.
     """
     work, x = evaluator.work, evaluator.work.inputs
-    x.starts[0] = end = _list_inputs(game, near, x, 0) if len(near) else 0
+    computed, computed_near = evaluator.computed[0], evaluator.computed[1]
+    end = 0
+    for at in range(0, len(computed), LANES):
+        store(computed_near, at, 0.0)
+    if len(near):
+        end = _list_computed(game, evaluator, near, computed, _list_inputs(game, near, x, 0))
+        for at in range(0, len(computed), LANES):
+            store(computed_near, at, load(computed, at))
+    x.starts[0] = end
     for r in range(len(states)):
         if len(near):
             end = _list_changes(game, near, states[r], x, end)
         else:
             end = _list_inputs(game, states[r], x, end)
-        if evaluator.computed_inputs:
-            end += game.computed_inputs(states[r], x.indices[end:], x.amounts[end:])
+        end = _list_computed(game, evaluator, states[r], computed, end)
         store(x.amounts, end, 0.0)  # rows too are padded to fours
         x.starts[r + 1] = end = end + (x.starts[r] - end) % 4
     forward(evaluator.network, work, len(states))
@@ -103,7 +142,7 @@ def evaluate(game: Game, evaluator: Evaluator, states: Array, near: Array) -> No
         points = game.outcome(states[r])
         if points != UNFINISHED:
             set_outcome(work.outputs[r], points)
-        elif evaluator.computed_inputs:
+        elif evaluator.computed.size:
             game.known_chances(states[r], work.outputs[r])
 
 

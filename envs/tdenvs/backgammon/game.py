@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tdenvs.backgammon import pubeval, rules, steps
+from tdenvs.backgammon import concepts, pubeval, rules, steps
 from tdenvs.backgammon.dice import ROLL_OF, roll_of
 from tdenvs.backgammon.display import BackgammonDisplay
 from tdenvs.backgammon.rules import BAR, CHECKERS, HALF, OFF
@@ -39,6 +39,9 @@ BACKGAMMON = Game(
     opening_rolls=np.array(sorted(roll for (a, b), roll in ROLL_OF.items() if a != b)),
     n_inputs=198,
     cell_inputs=tesauro_inputs,
+    n_computed_inputs=concepts.N_CONCEPTS,
+    computed_inputs=concepts.concepts,
+    known_chances=concepts.rule_out_gammons,
     benchmark="pubeval",
     benchmark_score=pubeval.score,
     n_actions=steps.PASS + 1,

@@ -46,12 +46,7 @@ _GAMES: dict[str, "Game"] = {}
 
 
 @inline
-def _no_computed_inputs(state: Array, indices: Ints, amounts: Floats) -> int:
-    return 0
-
-
-@inline
-def _nothing_known(state: Array, chances: Floats) -> None:
+def _nothing_to_add(state: Array, out: Floats) -> None:
     return
 
 
@@ -100,9 +95,9 @@ class Game:
     cell_inputs: Callable[[int, int], Mapping[int, float]]
     """(cell, value), in plain Python: the network's inputs, by number, that such a cell sets."""
     n_computed_inputs: int = 0
-    computed_inputs: Callable[[Array, Ints, Floats], int] = _no_computed_inputs
-    """(state, indices, amounts): list and count further inputs, numbered from n_inputs."""
-    known_chances: Callable[[Array, Floats], None] = _nothing_known
+    computed_inputs: Callable[[Array, Floats], None] = _nothing_to_add
+    """(state, out): write further inputs, which depend on the position as a whole."""
+    known_chances: Callable[[Array, Floats], None] = _nothing_to_add
     """(state, chances): overwrite any of a network's estimates that the rules settle."""
 
     benchmark: str
