@@ -107,16 +107,21 @@ def draw_maze(
         if values is not None:
             ax.figure.colorbar(picture, ax=ax, shrink=0.8).ax.set_ylim(shown.min(), shown.max())
         return ax
-    ax.hlines(np.arange(len(image) - 1) + 0.5, *ax.get_xlim(), color="white")
-    ax.vlines(np.arange(len(image.T) - 1) + 0.5, *ax.get_ylim(), color="white")
+    ax.hlines(np.arange(len(image) - 1) + 0.5, *ax.get_xlim(), color="#d8d8d8")
+    ax.vlines(np.arange(len(image.T) - 1) + 0.5, *ax.get_ylim(), color="#d8d8d8")
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(11, 75 / side)}
     for row, column, value, is_exit in zip(rows, columns, shown, exits, strict=True):
         if is_exit:
-            ax.text(column, row, f"{value:+g}".replace("-", "−"), weight="bold", **style)
+            ax.text(column, row, _signed(f"{value:+g}" if value else "0"), weight="bold", **style)
         elif values is not None:
-            label = f"{value:.3f}" if reach < 10 else f"{value:.4g}"
-            ax.text(column, row + 1.4 * lift, label.replace("-", "−"), **style)
+            digits = 3 if side <= 8 else 2
+            label = f"{value:.{digits}f}" if reach < 10 else f"{value:.{digits + 1}g}"
+            ax.text(column, row + 1.4 * lift, _signed(label), **style)
     return ax
+
+
+def _signed(number: str) -> str:
+    return number.replace("-", "−")
 
 
 def _runs(name: str, given: Any) -> Floats:

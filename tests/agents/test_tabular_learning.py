@@ -331,3 +331,38 @@ def test_mistakes_name_their_cause():
     ]:
         with pytest.raises(InputError, match=message):
             mistake()
+
+
+class Dial(gym.Env):
+    """Box actions, and a state that only a replay of the episode's actions can restore."""
+
+    observation_space, action_space = spaces.Discrete(2), spaces.Box(-1, 1, (2,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.angle = self.np_random.normal()
+        return int(self.angle > 0), {}
+
+    def step(self, action):
+        assert action in self.action_space
+        self.angle += action.sum() / 4
+        return int(self.angle > 0), float(self.angle), abs(self.angle) > 3, False, {}
+
+
+class TestTabularTDWithBoxActions(AgentContract):
+    def make_env(self):
+        return Dial()
+
+    def make_agent(self, env, seed):
+        return TabularTD(env, gamma=0.9, seed=seed)
+
+
+def test_an_episode_that_cannot_be_replayed_is_given_up(tmp_path):
+    def corridor(first_move):
+        moves = {0: first_move, 1: 1, 2: 2}
+        return Log(Toy({i: {0: [(1, j, 1.0, False)]} for i, j in moves.items()}))
+
+    TabularTD(corridor(1), gamma=0.5, seed=0).learn(2).save(tmp_path / "td.safetensors")
+    elsewhere = corridor(2)
+    tdagents.load(tmp_path / "td.safetensors", env=elsewhere).learn(1)
+    assert elsewhere.steps[-1][0] == 0

@@ -312,3 +312,15 @@ def test_other_mistakes():
         ValueIteration(gym.make("Blackjack-v1"))
     with pytest.raises(InputError, match=r"call learn\(\)"):
         ValueIteration(gym.make("TDMaze-v0")).predict(7)
+
+
+@pytest.mark.parametrize("jumps", [0, 1e-3], ids=["ring", "ring with rare jumps"])
+def test_an_endless_task_that_mixes_slowly(jumps):
+    rng, n = np.random.default_rng(0), 600
+    onwards = [np.roll(np.eye(n), shift, axis=1) for shift in (1, 2)]
+    M = np.array([(1 - jumps) * m + jumps * np.eye(n)[rng.permutation(n)] for m in onwards])
+    R = rng.random((n, 2))
+    agent = ValueIteration.from_arrays(M, R, gamma=0.999).learn()
+    exact = linear_solve(M.swapaxes(0, 1), R, agent.policy, 0.999)
+    np.testing.assert_allclose(agent.values, exact, 0, 1e-7)
+    np.testing.assert_allclose((R.T + 0.999 * M @ exact).max(axis=0), exact, 0, 1e-7)

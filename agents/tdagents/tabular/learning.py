@@ -1,7 +1,9 @@
 """What `TabularTD`, `QLearning` and `Sarsa` share: their tables, and the two ways to fill them."""
 
+from functools import partial
 from typing import Any
 
+import numba
 import numpy as np
 
 from tdagents.batches import as_masks
@@ -15,6 +17,20 @@ from tdagents.tabular.values import TableAgent
 from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.compiled.random import new_stream
 from tdenvs.errors import InputError, one_of, positive_number, real_number
+
+
+class _DirectCalls:
+    """The kernels without Numba's look at their arguments' types, which costs more than a step."""
+
+    def __init__(self, learner: rules.Learner) -> None:
+        self._learner, kind = learner, numba.typeof(learner)
+        kernels: Any = rules
+        first = kernels.first_action.compile((kind, numba.int64))
+        following = kernels.next_action.compile((kind, numba.float64, numba.int64, numba.boolean))
+        self.first_action, self.next_action = partial(first, learner), partial(following, learner)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _DirectCalls, (self._learner,)
 
 
 class TableLearner(TableAgent, SteppingAgent):
@@ -43,6 +59,7 @@ class TableLearner(TableAgent, SteppingAgent):
         self._traced, self._traces = np.zeros((self._Q.size, 2), np.int64), np.zeros(self._Q.size)
         self._place, self._tally = np.zeros(4, np.int64), np.zeros(5)
         self._tally[rules.LARGEST_REWARD] = abs(self.initial_value)
+        self._masks_noted: dict[int, bytes] = {}
         self._stream = new_stream(self.rng)
         self._snapshot: Snapshot | None = None
         self._learner = self._checked_learner()
@@ -83,6 +100,7 @@ class TableLearner(TableAgent, SteppingAgent):
             self._sample_a_while(max_steps, max_episodes)
         else:
             self._place[ELAPSED] = 0
+            self._calls = _DirectCalls(learner)
             super()._learn_a_while(max_steps, max_episodes)
 
     def _sample_a_while(self, max_steps: int, max_episodes: int) -> None:
@@ -104,7 +122,7 @@ class TableLearner(TableAgent, SteppingAgent):
         i = self.states.of(observation)
         if (mask := self._action_mask(info)) is not None:
             self._note_mask(i, mask)
-        if (action := rules.first_action(self._learner, i)) < 0:
+        if (action := self._calls.first_action(i)) < 0:
             raise self._failure(action)
         return self._first_action + action
 
@@ -119,14 +137,15 @@ class TableLearner(TableAgent, SteppingAgent):
         j, mask = self.states.of(observation), self._action_mask(info)
         if mask is not None and not terminated and (not truncated or np.any(mask)):
             self._note_mask(j, mask)
-        if (action := rules.next_action(self._learner, reward, j, terminated)) < 0:
+        if (action := self._calls.next_action(reward, j, terminated)) < 0:
             raise self._failure(action)
         return self._first_action + action
 
     def _note_mask(self, state: int, given: Any) -> None:
-        mask = np.asarray(given, bool)
-        if mask.tobytes() != self._allowed[state].tobytes():
-            self._allowed[state] = as_masks(mask, 1, self._n_actions)
+        content = np.asarray(given).tobytes()
+        if self._masks_noted.get(state) != content:
+            self._allowed[state] = as_masks(given, 1, self._n_actions)
+            self._masks_noted[state] = content
             self._ever_masked[state] |= ~self._allowed[state]
 
     def _remembered_masks(self, states: Ints) -> Bools:

@@ -94,7 +94,8 @@ class ValueIteration(GreedyAgent):
         if policy is None:
             table = np.full((count, self._n_actions), 1 / self._n_actions)
         elif table is None:
-            ask = policy if callable(policy) else lambda o: policy.predict(o, deterministic=True)[0]
+            is_agent = hasattr(policy, "predict")
+            ask = (lambda o: policy.predict(o, deterministic=True)[0]) if is_agent else policy
             table = [ask(observation) for observation in self.states.observations(np.arange(count))]
         chances = action_chances(table, count, self.action_space)
         problem, terminal, _ = self._read()

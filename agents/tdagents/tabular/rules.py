@@ -130,19 +130,22 @@ def exploration(learner: Learner, j: Any) -> Any:
 
 
 @inline
-def best_value(learner: Learner, j: int) -> float:
-    """max_b Q(j, b) over the allowed actions."""
-    best = -np.inf
+def epsilon_greedy(learner: Learner, j: int) -> tuple[int, float]:
+    """With chance ε any allowed action, and otherwise any of the best. Also max_b Q(j, b)."""
+    best, runner_up, action = -np.inf, -np.inf, 0
     for b in range(learner.Q.shape[1]):
-        best = max(best, learner.Q[j, b] if learner.allowed[j, b] else -np.inf)
-    return best
+        value = learner.Q[j, b]
+        value = value if learner.allowed[j, b] else -np.inf
+        action = b if value > best else action
+        best, runner_up = max(best, value), max(runner_up, min(best, value))
+    if uniform(learner.stream) < exploration(learner, j):
+        return any_action(learner, j, -np.inf), best
+    return any_action(learner, j, best) if runner_up == best else action, best
 
 
 @inline
-def epsilon_greedy(learner: Learner, j: int, best: float) -> int:
-    """With chance ε any allowed action, and otherwise any of the best."""
-    explores = uniform(learner.stream) < exploration(learner, j)
-    bar = -np.inf if explores else best
+def any_action(learner: Learner, j: int, bar: float) -> int:
+    """One of the allowed actions whose values reach the bar, each as likely as the next."""
     candidates = passed = action = 0
     for b in range(learner.Q.shape[1]):
         candidates += learner.allowed[j, b] & (learner.Q[j, b] >= bar)
@@ -169,10 +172,7 @@ def follow_policy(learner: Learner, j: int) -> int:
 @inline
 def begin_episode(learner: Learner, i: int) -> int:
     """Drop the traces, and choose the first action."""
-    if learner.rule == TD:
-        a = follow_policy(learner, i)
-    else:
-        a = epsilon_greedy(learner, i, best_value(learner, i))
+    a = follow_policy(learner, i) if learner.rule == TD else epsilon_greedy(learner, i)[0]
     learner.place[STATE], learner.place[ACTION], learner.place[TRACES] = i, a, 0
     return a
 
@@ -186,15 +186,14 @@ def learn_step(learner: Learner, i: int, a: int, reward: float, j: int, terminat
         a, b = 0, follow_policy(learner, j)
         error = td_error(Q[:, 0], i, reward, discount, j)
     else:
-        best = best_value(learner, j)
-        b = epsilon_greedy(learner, j, best)
+        b, best = epsilon_greedy(learner, j)
         if learner.rule == SARSA:
             error = sarsa_error(Q, i, a, reward, discount, j, b)
         else:
             error, strays = q_learning_error(Q, i, a, reward, discount, best), Q[j, b] < best
 
     learner.tally[LARGEST_REWARD] = max(learner.tally[LARGEST_REWARD], abs(reward))
-    if not abs(error) / _WILDEST_ERROR <= learner.tally[LARGEST_REWARD]:
+    if not abs(error) * (1 / _WILDEST_ERROR) <= learner.tally[LARGEST_REWARD]:
         return DIVERGED
     if learner.lam == 0:
         update(learner, i, a, error)

@@ -70,14 +70,20 @@ class Snapshot:
 
 
 @inline
+def _index(number: int) -> int:
+    """The same number, but visibly not negative, which spares a check at each use as an index."""
+    return number & 0x7FFFFFFF
+
+
+@inline
 def _pick(cumulative: Floats, first: int, end: int, stream: Array) -> int:
     """The first outcome whose running probability is above a random point."""
     point, count = uniform(stream), end - first
     while count > 1:
         half = count >> 1
-        first += half * (cumulative[first + half - 1] <= point)
+        first += half * (cumulative[_index(first + half - 1)] <= point)
         count -= half
-    return first
+    return _index(first)
 
 
 @kernel
@@ -94,9 +100,10 @@ def run_episodes(
             a, total = begin_episode(learner, i), 0.0
             if a < 0:
                 break
+        i, a = _index(i), _index(a)
         row = i * world.n_actions + a
         k = _pick(world.cumulative, world.offsets[row], world.offsets[row + 1], stream)
-        j, reward, terminated = world.successor[k], world.reward[k], world.terminated[k]
+        j, reward, terminated = _index(world.successor[k]), world.reward[k], world.terminated[k]
         i, a = j, learn_step(learner, i, a, reward, j, terminated)
         if a < 0:
             break

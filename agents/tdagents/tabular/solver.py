@@ -5,22 +5,21 @@ episodes are long, solving for the greedy policy's values (Howard 1960) jumps to
 way the answer is returned only once it satisfies Bellman's equation.
 """
 
+import itertools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import bicgstab, splu
 
 from tdagents.tabular.bellman import Problem, best, unsigned
+from tdagents.tabular.chains import solve_chain
 from tdagents.tabular.routes import NO_WAY, can_go_on, distances, way_out
 from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.compiled import kernel
 from tdenvs.errors import InputError
 
 _MOST_ROUNDS = 500
-_ALWAYS_FACTORISED = 200  # states
-_ITERATIONS_AT_A_TIME = 40
+_EVALUATIONS_PER_SWEEP = 10
 
 
 class Solution(NamedTuple):
@@ -36,12 +35,14 @@ def solve(problem: Problem) -> Solution:
         only = np.zeros(len(resting), int)
         U = _policy_values(problem, only, resting, np.zeros(len(only)), 0)
         return Solution(problem.action_values(U), only, 0)
+    if problem.gamma < 1 and not problem.may_end.any() and (solution := _extrapolate(problem)):
+        return solution
     sweeper = _Sweeper(problem, resting)
     U = sweeper.pessimistic_values()
     for round_ in range(_MOST_ROUNDS):
         U = sweeper.improve(U)
         Q = problem.action_values(U)
-        policy, change = greedy_policy(problem, Q, resting), float(np.abs(best(Q) - U).max())
+        policy, change = _greedy_policy(problem, Q, resting), float(np.abs(best(Q) - U).max())
         if policy.min() >= 0 and change <= problem.precision(U):
             return Solution(Q, policy, sweeper.count)
         if policy.min() < 0:
@@ -55,7 +56,7 @@ def solve(problem: Problem) -> Solution:
     )
 
 
-def greedy_policy(problem: Problem, Q: Floats, resting: Bools) -> Ints:
+def _greedy_policy(problem: Problem, Q: Floats, resting: Bools) -> Ints:
     """A best action in each state, or −1 where all of them lead round and round.
 
     Without discounting, going round at no cost ties with leaving, but never collects the value.
@@ -70,6 +71,36 @@ def greedy_policy(problem: Problem, Q: Floats, resting: Bools) -> Ints:
         if policy.min() >= 0:
             break
     return policy
+
+
+def _extrapolate(problem: Problem) -> Solution | None:
+    """Solve a task that never ends, if it mixes well (MacQueen 1966; Puterman and Shin 1978).
+
+    Sweeps then soon change every value alike, and the rest of that geometric series is known.
+    """
+    gamma, Q, U = problem.gamma, problem.R, np.zeros(len(problem.R))
+    first_spread = np.ptp(best(Q))
+    for sweeps in itertools.count():
+        policy, change = Q.argmax(axis=1), best(Q) - U
+        spread, rest = np.ptp(change), (change.min() + change.max()) / 2 / (1 - gamma)
+        if spread <= problem.precision(U + rest):
+            return Solution(Q + gamma * rest, policy, sweeps)
+        if not spread <= first_spread * 0.5 ** (sweeps - 3):  # it mixes slowly
+            break
+        M, R = _rows_of(problem, policy)
+        U = U + change
+        for _ in range(_EVALUATIONS_PER_SWEEP):
+            U = R + M @ U
+        Q = problem.action_values(U)
+    return None
+
+
+def _rows_of(problem: Problem, policy: Ints) -> tuple[Any, Floats]:
+    """γM and R for the actions of a policy."""
+    rows = np.arange(len(policy)) * problem.R.shape[1] + policy
+    M = problem.M[rows]
+    M.data *= problem.gamma
+    return M, problem.R.ravel()[rows]
 
 
 def _check_bounded(problem: Problem) -> Bools:
@@ -96,38 +127,11 @@ def _policy_values(
     problem: Problem, policy: Ints, resting: Bools, U: Floats, residual_allowed: float
 ) -> Floats:
     """Solve (I − γM) U = R for a policy's rows, starting from a guess."""
-    states = np.arange(len(policy))
-    M, R = problem.M[states * problem.R.shape[1] + policy], problem.R[states, policy]
-    M.data *= problem.gamma
+    M, R = _rows_of(problem, policy)
     if resting.any():  # states that rest for ever are worth 0, and would make the system singular
         chain = problem.following(np.eye(problem.R.shape[1])[policy])
         M.data[np.repeat(can_go_on(chain, chain.R == 0).ravel(), np.diff(M.indptr))] = 0
-    system = sparse.eye_array(len(R), format="csr") - M
-
-    # A well-mixed chain yields to a few iterations, but its factors would fill memory.
-    # A grid is the other way round.
-    previous = math.inf
-    while len(R) > _ALWAYS_FACTORISED:
-        residual = R - system @ U
-        size, goal = np.abs(residual).max(), max(problem.precision(U) / 2, residual_allowed)
-        if size <= goal:
-            return U
-        if not size < previous / 3:
-            break
-        with np.errstate(all="ignore"):
-            shrink = max(goal / size / 2, 1e-10)
-            step, _ = bicgstab(system, residual / size, rtol=shrink, maxiter=_ITERATIONS_AT_A_TIME)
-        U, previous = U + size * np.nan_to_num(step), size
-    return _factorise_and_solve(system, R)
-
-
-def _factorise_and_solve(system: Any, R: Floats) -> Floats:
-    try:
-        factors = splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-    except RuntimeError as error:
-        raise InputError("episodes are too long for floating point: lower gamma") from error
-    U = factors.solve(R)
-    return np.asarray(U + factors.solve(R - system @ U))
+    return solve_chain(M, R, U, lambda U: max(problem.precision(U) / 2, residual_allowed))
 
 
 class _Sweeper:
