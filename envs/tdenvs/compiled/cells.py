@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import models, register_model
 
 from tdenvs.compiled import intrinsic
@@ -80,6 +81,20 @@ def at_least(_: Any, board: Any, value: Any) -> Any:
 def differing(_: Any, a: Any, b: Any) -> Any:
     """The set of cells in which two boards differ."""
     return types.int64(_BOARD, _BOARD), lambda _, builder, __, args: _as_set(builder, "!=", *args)
+
+
+@intrinsic
+def dot(_: Any, a: Any, b: Any) -> Any:
+    """The sum of the products of the cells. It must be under 65,536."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(16), CELLS)
+        products = builder.mul(*(builder.zext(board, wide) for board in args))
+        kind = ir.FunctionType(wide.element, [wide])
+        add = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.add.v64i16")
+        return builder.zext(builder.call(add, [products]), ir.IntType(64))
+
+    return types.int64(_BOARD, _BOARD), build
 
 
 @intrinsic

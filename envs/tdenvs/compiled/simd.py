@@ -2,7 +2,8 @@
 
 They add, subtract, multiply and divide like numbers, with each other or with a scalar. LLVM
 splits them to fit the processor, so they are portable. The lanes are float32 or float64, as in
-the array that they came from. Arrays must be C-contiguous, with rows `padded` to whole vectors.
+the array that they came from; int32 lanes take &, | and >> instead.
+ Arrays must be C-contiguous, with rows `padded` to whole vectors.
 """
 
 import functools
@@ -244,6 +245,26 @@ def square_root(_: Any, vector: Any) -> Any:
     return vector(vector), build
 
 
+def _count_in_lanes(operation: str, *flags: Any) -> Callable[..., Lanes]:
+    def count(_: Any, vector: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            kind = ir.FunctionType(args[0].type, [given.type for given in (*args, *flags)])
+            name = f"llvm.{operation}.v{LANES}i32"
+            counts = builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, name), [*args, *flags]
+            )
+            return builder.sitofp(counts, ir.VectorType(ir.FloatType(), LANES))
+
+        return _VectorType(types.float32)(vector), build
+
+    return intrinsic(count)
+
+
+bit_counts = _count_in_lanes("ctpop")
+"""The set bits of each int32 lane, as floats."""
+leading_zeros = _count_in_lanes("ctlz", ir.IntType(1)(0))
+
+
 @intrinsic
 def _power_of_two(_: Any, shifted: Any) -> Any:
     """2ⁿ, from a float whose lowest bits hold the biased n: they move to the exponent's field."""
@@ -303,6 +324,12 @@ def where_positive(test: Lanes, value: Lanes) -> Lanes:
     return np.where(test > 0, value, 0)
 
 
+def _select_where_positive(builder: Any, test: Any, value: Any) -> Any:
+    is_integer = isinstance(test.type.element, ir.IntType)
+    compare = builder.icmp_signed if is_integer else builder.fcmp_ordered
+    return builder.select(compare(">", test, test.type(None)), value, test.type(None))
+
+
 for _plain, _in_place, _operation in (
     (operator.add, operator.iadd, ir.IRBuilder.fadd),
     (operator.sub, operator.isub, ir.IRBuilder.fsub),
@@ -311,12 +338,12 @@ for _plain, _in_place, _operation in (
 ):
     _lane_by_lane(_plain, _operation)
     _lane_by_lane(_in_place, _operation)
+_lane_by_lane(operator.and_, ir.IRBuilder.and_)
+_lane_by_lane(operator.or_, ir.IRBuilder.or_)
+_lane_by_lane(operator.rshift, ir.IRBuilder.lshr)
 _lane_by_lane(maximum, lambda code, a, b: code.select(code.fcmp_ordered(">", b, a), b, a))
 _lane_by_lane(minimum, lambda code, a, b: code.select(code.fcmp_ordered("<", b, a), b, a))
-_lane_by_lane(
-    where_positive,
-    lambda code, a, b: code.select(code.fcmp_ordered(">", a, a.type(None)), b, a.type(None)),
-)
+_lane_by_lane(where_positive, _select_where_positive)
 
 _LN2 = math.log(2)
 _TAYLOR = tuple(_LN2**k / math.factorial(k) for k in range(12, -1, -1))
