@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tdagents.games.choices import Choices as Choices
     from tdagents.games.imitation import Imitation as Imitation
     from tdagents.games.matches import match as match
+    from tdagents.games.replay import ReplayTD as ReplayTD
     from tdagents.games.self_play import SelfPlayTD as SelfPlayTD
     from tdagents.loading import load as load
     from tdagents.tabular.control import QLearning as QLearning
@@ -29,6 +30,7 @@ _HOMES = {
     "TabularTD": "tabular.prediction",
     "ValueIteration": "tabular.planning",
     "load": "loading",
+    "ReplayTD": "games.replay",
     "SelfPlayTD": "games.self_play",
     "match": "games.matches",
 }

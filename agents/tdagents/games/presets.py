@@ -2,15 +2,20 @@
 
 from typing import Any, NamedTuple
 
+from tdagents.games.replay import ReplayTD
+from tdagents.games.self_play import SelfPlayTD
+from tdagents.games.self_taught import SelfTaughtPlayer
+
 
 class Preset(NamedTuple):
     games: int
     settings: dict[str, Any]
-    """Arguments of `SelfPlayTD`."""
+    learner: type[SelfTaughtPlayer] = SelfPlayTD
 
 
 PRESETS = {
     "td-gammon-1.0": Preset(300_000, {"hidden": (80,)}),
     "td-gammon-2.0": Preset(800_000, {"hidden": (40,)}),
     "td-gammon-2.1": Preset(1_500_000, {"hidden": (80,)}),
+    "best": Preset(1_200_000, {"quick_games": 1_000_000, "careful_games": 200_000}, ReplayTD),
 }

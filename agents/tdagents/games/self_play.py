@@ -9,14 +9,14 @@ import numpy as np
 from tdagents.files import Record
 from tdagents.games.acting import game_of
 from tdagents.games.evaluation import new_evaluator
-from tdagents.games.player import NetworkPlayer
+from tdagents.games.self_taught import LARGEST_WEIGHT, SelfTaughtPlayer
 from tdagents.games.td_gammon import (
     Lesson,
     learn_after_each_game,
     learn_after_each_move,
     new_memory,
 )
-from tdagents.parallel import check_threads, spread
+from tdagents.parallel import spread
 from tdenvs.arrays import Array, Floats
 from tdenvs.errors import one_of, positive_number, real_number, whole_number
 
@@ -32,10 +32,9 @@ DEFAULTS: dict[str, Any] = {
     "exploration": 0.0,
 }
 _UPDATES = {"game": learn_after_each_game, "move": learn_after_each_move}
-_LARGEST_WEIGHT = 1e3
 
 
-class SelfPlayTD(NetworkPlayer):
+class SelfPlayTD(SelfTaughtPlayer):
     """Learns a game by TD(λ) on the positions that its own plays leave (Tesauro 1995).
 
     A setting left as None takes the game's own default, or else the one in `DEFAULTS`.
@@ -82,6 +81,7 @@ class SelfPlayTD(NetworkPlayer):
             setting("activation", activation),
             setting("outputs", outputs),
             setting("computed_inputs", computed_inputs),
+            threads,
             seed,
         )
         self.learning_rate = positive_number(
@@ -93,28 +93,14 @@ class SelfPlayTD(NetworkPlayer):
         self.lam = real_number("lam", setting("lam", lam), 0, 1)
         self.update = one_of("update", setting("update", update), _UPDATES)
         self.exploration = real_number("exploration", setting("exploration", exploration), 0, 1)
-        self.threads = check_threads(threads)
-        self.cpu_seconds = 0.0
-        """The processor time spent learning, over all threads."""
-        self._key = int(self.rng.integers(2**63))
         self._momentum = np.zeros_like(self.network.weights)
         self._workers: list[_Worker] = []
 
     def prepare(self) -> None:
-        """Compile now, or load the compiled code, rather than at the start of `learn`."""
         self._workers = self._workers or [_Worker(self) for _ in range(self.threads)]
-
-    def _learn_a_while(self, max_steps: int, max_episodes: int) -> None:
-        last_step, last_game = self.num_timesteps + max_steps, self.num_episodes + max_episodes
-        deadline = time.monotonic() + 0.1
-        while self.num_timesteps < last_step and self.num_episodes < last_game:
-            self._learn_a_round(last_step - self.num_timesteps, last_game - self.num_episodes)
-            if time.monotonic() > deadline:
-                break
 
     def _learn_a_round(self, max_turns: int, max_games: int) -> None:
         """Each thread learns from its own games on its own copy; then the copies are merged."""
-        self.prepare()
         games_each = min(max(2**16 // max(sum(self.hidden), 1), 8), 256)
         numbers = self.num_episodes + np.arange(min(games_each * self.threads, max_games))
         shares = np.array_split(numbers, min(self.threads, len(numbers)))
@@ -139,7 +125,7 @@ class SelfPlayTD(NetworkPlayer):
         learnt = [worker.evaluator.network.weights for worker in workers]
         # Saturated units stay finite, but then each move overturns a certain prediction.
         is_saturated = turns > 200 and surprise > 0.4 * turns
-        if is_saturated or not all(abs(weights).max() < _LARGEST_WEIGHT for weights in learnt):
+        if is_saturated or not all(abs(weights).max() < LARGEST_WEIGHT for weights in learnt):
             raise self._diverged("learning_rate")
         self._merge(learnt)
         self.num_episodes += games
@@ -171,15 +157,10 @@ class SelfPlayTD(NetworkPlayer):
         momentum = self.network.arrays(self._momentum, "momentum.") if self.threads > 1 else {}
         return super()._arrays() | momentum
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"key": self._key, "cpu_seconds": self.cpu_seconds}
-
     def _restore(self, record: Record) -> None:
         # The number of threads may change on loading; a single thread has no momentum.
         fresh = self.network.arrays(self._momentum, "momentum.")
         super()._restore(Record(record.kind, record.settings, record.state, fresh | record.arrays))
-        self._key = whole_number("key", record.state["key"], 0, 2**63 - 1)
-        self.cpu_seconds = real_number("cpu_seconds", record.state["cpu_seconds"])
 
 
 class _Worker:

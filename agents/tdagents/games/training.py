@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tdagents.files import write_atomically
 from tdagents.games.matches import match
-from tdagents.games.self_play import SelfPlayTD
+from tdagents.games.self_taught import SelfTaughtPlayer
 from tdagents.interrupts import uninterrupted
 
 _CURVE_GAMES, _FINAL_GAMES = 1_000, 10_000
@@ -29,7 +29,7 @@ class TrainingRun:
 
     def __init__(
         self,
-        agent: SelfPlayTD,
+        agent: SelfTaughtPlayer,
         path: Path,
         games: int,
         seconds: float = math.inf,
@@ -54,7 +54,7 @@ class TrainingRun:
     def run(self, watch: Callable[["TrainingRun"], None]) -> None:
         """The file holds the last good network however this ends. `watch` is called often."""
 
-        def after_a_while(agent: SelfPlayTD) -> bool:
+        def after_a_while(agent: SelfTaughtPlayer) -> bool:
             self.games_per_second = (agent.num_episodes - self._first_game) / self.elapsed
             # Points are close while learning is fast, and never take much of the time.
             last = self.curve[-1].cpu_seconds

@@ -1,8 +1,10 @@
 """tdlab train"""
 
+import inspect
 import itertools
 import math
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +14,7 @@ from tdlab.commands.options import AsJson, GameName
 from tdlab.terminal import compile_notice, progress_bar, say, show
 
 if TYPE_CHECKING:
-    from tdagents.games.self_play import SelfPlayTD
+    from tdagents.games.self_taught import SelfTaughtPlayer
     from tdagents.games.training import TrainingRun
 
 _RUNS = Path("runs")
@@ -44,6 +46,7 @@ def train(
     from tdagents.agent import UNLIMITED
     from tdagents.files import check_writable
     from tdagents.games.presets import PRESETS
+    from tdagents.games.self_play import SelfPlayTD
     from tdagents.games.training import TrainingRun
     from tdenvs.errors import InputError, one_of, positive_number, whole_number
 
@@ -69,17 +72,20 @@ def train(
     }
     given = {name: value for name, value in options.items() if value is not None}
     settings = (recipe.settings if recipe else {}) | given
+    learner = recipe.learner if recipe else SelfPlayTD
+    for name in given.keys() - inspect.signature(learner).parameters.keys():
+        raise InputError(f"--preset {preset} has no --{name}: leave it out")
 
     path = out or _default_path(game, resume)
     plot = path.with_suffix(".png") if path.suffix == ".safetensors" else Path(f"{path}.png")
-    agent = _resumed(game, path, settings) if resume else _fresh(game, settings)
+    agent = _resumed(game, path, settings) if resume else _fresh(game, settings, learner)
     check_writable(path)
     check_writable(plot)
     for file in () if resume or overwrite else (path, plot):
         if file.exists():
             raise InputError(f"{file} exists: add --resume or --overwrite, or choose another --out")
     usual = recipe.games if recipe else agent.notes.get("games") or agent.game.training_games
-    total = UNLIMITED if minutes else games or usual
+    total = min(UNLIMITED if minutes else games or usual, agent.planned_games)
     if not minutes:
         agent.notes["games"] = total
     agent.notes["command"] = _command(agent, preset, given, minutes, total)
@@ -121,17 +127,18 @@ def _default_path(game: str, resume: bool) -> Path:
     )
 
 
-def _fresh(game: str, settings: dict[str, Any]) -> "SelfPlayTD":
-    from tdagents.games.self_play import SelfPlayTD
+def _fresh(
+    game: str, settings: dict[str, Any], learner: Callable[..., "SelfTaughtPlayer"]
+) -> "SelfTaughtPlayer":
     from tdagents.parallel import check_threads
 
     if "threads" not in settings:
         settings = settings | {"threads": min(check_threads(None), _MOST_THREADS_UNASKED)}
-    return SelfPlayTD(game, **settings)
+    return learner(game, **settings)
 
 
-def _resumed(game: str, path: Path, settings: dict[str, Any]) -> "SelfPlayTD":
-    from tdagents.games.self_play import SelfPlayTD
+def _resumed(game: str, path: Path, settings: dict[str, Any]) -> "SelfTaughtPlayer":
+    from tdagents.games.self_taught import SelfTaughtPlayer
     from tdagents.loading import load
     from tdenvs.errors import InputError
 
@@ -140,20 +147,20 @@ def _resumed(game: str, path: Path, settings: dict[str, Any]) -> "SelfPlayTD":
     # Another machine has other cores, and a run that diverged needs a smaller step.
     changeable = {name: settings[name] for name in ("threads", "learning_rate") if name in settings}
     agent = load(path)
-    if not isinstance(agent, SelfPlayTD) or agent.game.name != game:
+    if not isinstance(agent, SelfTaughtPlayer) or agent.game.name != game:
         raise InputError(f"{path} is not a self-play run of {game}, so it cannot be resumed")
     agent = load(path, **changeable)
     for name, value in settings.items():
-        if agent.settings[name] != value:
+        if agent.settings.get(name) != value:
             raise InputError(
-                f"{path} was trained with {name} {agent.settings[name]}, not {value}: "
+                f"{path} was trained with {name} {agent.settings.get(name)}, not {value}: "
                 "leave that option out, or choose another --out"
             )
     return agent  # type: ignore[no-any-return]
 
 
 def _command(
-    agent: "SelfPlayTD",
+    agent: "SelfTaughtPlayer",
     preset: str | None,
     given: dict[str, Any],
     minutes: float | None,

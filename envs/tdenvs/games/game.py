@@ -198,6 +198,7 @@ _CONSTANTS = (
     "start",
     "rolls",
     "opening_rolls",
+    "roll_chances",
     "max_turns",
     "input_numbers",
     "input_values",
