@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import typer
 
 from tdagents.errors import DivergenceError
+from tdlab.commands.hint import hint
 from tdlab.commands.match import match
+from tdlab.commands.rollout import rollout
 from tdlab.commands.train import train
 from tdlab.terminal import say
 
@@ -18,6 +20,8 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command()(match)
+app.command()(hint)
+app.command()(rollout)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -65,3 +65,27 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
     ) as bar:
         task = bar.add_task("", total=1)
         yield lambda share, status: bar.update(task, completed=share, description=status)
+
+
+def run_until_stopped(
+    work: Callable[[Callable[[Any], None]], object], describe: Callable[[Any], tuple[float, str]]
+) -> tuple[Any, bool]:
+    """Run work that reports its result so far to a callback, with a progress bar.
+
+    Returns the last result, and whether Ctrl-C cut the work short.
+    """
+    latest: list[Any] = []
+    with compile_notice(), progress_bar() as advance:
+
+        def note(result: Any) -> None:
+            latest[:] = [result]
+            advance(*describe(result))
+
+        try:
+            work(note)
+        except KeyboardInterrupt:
+            if not latest:
+                raise
+            say("Stopped. This is the result so far.")
+            return latest[0], True
+    return latest[0], False

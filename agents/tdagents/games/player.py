@@ -10,11 +10,12 @@ from tdagents.agent import Agent
 from tdagents.files import Record
 from tdagents.games.acting import best_actions
 from tdagents.games.chances import Probabilities, equity
-from tdagents.games.search import DEFAULT_FILTER, MAX_PLY, PlayFilter, Search
+from tdagents.games.rollouts import RolloutResult, roll_out
+from tdagents.games.search import DEFAULT_FILTER, PlayFilter, Search, check_ply
 from tdagents.networks.network import hidden_sizes, new_network
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.backgammon import Play, Position
-from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.errors import InputError, one_of
 from tdenvs.games.game import Game, find_game
 
 
@@ -87,6 +88,27 @@ class NetworkPlayer(Agent):
         """The points that the player on roll expects, before rolling."""
         return float(equity(self.search.chances(self._check(position).state[None])[0]))
 
+    def rollout(self, subject: Position | Play, games: int = 1296, **options: Any) -> RolloutResult:
+        """Play out a position for the player on roll, or a play for the one who makes it.
+
+        The options are `ply`, `reduce_variance`, `seed` and `threads`.
+        """
+        if isinstance(subject, Play):
+            return self.rollouts([subject], games, **options)[0]
+        state = self._check(subject).state[None]
+        return roll_out(self.search, state, games, after_a_play=False, **options)[0]
+
+    def rollouts(
+        self, plays: Iterable[Play], games: int = 1296, **options: Any
+    ) -> list[RolloutResult]:
+        """Roll out several plays on the same dice."""
+        states = np.array([self._check(play.result).state for play in plays])
+        return (
+            roll_out(self.search, states, games, after_a_play=True, **options)
+            if len(states)
+            else []
+        )
+
     def play(self, states: Array, rolls: Ints, luck: Floats) -> Array:
         """The `Player` protocol, at 1-ply."""
         return self.search.best(states, rolls).results
@@ -152,7 +174,3 @@ class SearchingPlayer:
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
         return best_actions(self.search, self.ply, observation, action_masks), None
-
-
-def check_ply(ply: int) -> int:
-    return whole_number("ply", ply, 1, MAX_PLY)

@@ -22,6 +22,10 @@ MAX_PLY = 3
 _MAX_LISTED = 1 << 17  # plays in hand at once, which bounds memory
 
 
+def check_ply(ply: int) -> int:
+    return whole_number("ply", ply, 1, MAX_PLY)
+
+
 class PlayFilter(NamedTuple):
     """Which plays are searched one ply deeper: the best few, if they are near the very best."""
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from tdlab.commands.options import AsJson, GameName, Seed, Threads
-from tdlab.terminal import compile_notice, progress_bar, say, show
+from tdlab.terminal import run_until_stopped, show
 
 _PLAYER = "random, pubeval, a shipped name such as best, or a file. NAME@2 searches 2-ply."
 
@@ -23,22 +23,12 @@ def match(
     """Play two players against each other, and report A's score."""
     from tdagents.games import matches
 
-    latest: list[matches.MatchResult] = []
-    stopped = False
-    with compile_notice(), progress_bar() as advance:
-
-        def note(result: matches.MatchResult) -> None:
-            latest[:] = [result]
-            advance(result.games / games, f"{result.games:,} games, {result.points_per_game:+.3f}")
-
-        try:
-            matches.match(game, first, second, games, seed=seed, threads=threads, callback=note)
-        except KeyboardInterrupt:
-            if not latest:
-                raise
-            stopped = True
-            say("Stopped. This is the result so far.")
-    (result,) = latest
+    result, stopped = run_until_stopped(
+        lambda note: matches.match(
+            game, first, second, games, seed=seed, threads=threads, callback=note
+        ),
+        lambda now: (now.games / games, f"{now.games:,} games, {now.points_per_game:+.3f}"),
+    )
     lines = [
         f"{first} against {second}, {result.games:,} games of {game}, seed {seed}",
         f"  points per game  {result.points_per_game:+.3f} ± {result.standard_error:.3f}",

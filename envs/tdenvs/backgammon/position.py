@@ -104,9 +104,12 @@ class Position:
 
     def check_turn(self, dice: Iterable[int] | str) -> int:
         """The number of the roll, if these are dice and there is a turn to play."""
+        self.check_goes_on()
+        return roll_of(dice)
+
+    def check_goes_on(self) -> None:
         if self.is_over:
             raise InputError(f"the game is over in {self.id}: one side has borne off every checker")
-        return roll_of(dice)
 
     def play_to(self, result: Array, roll: int) -> "Play":
         """The play that leaves a state which the rules gave for this roll."""
