@@ -8,13 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tdagents.agent import Agent as Agent
+    from tdagents.approximate.actor_critic import ActorCritic as ActorCritic
+    from tdagents.approximate.td_lambda import TDLambda as TDLambda
     from tdagents.errors import DivergenceError as DivergenceError
+    from tdagents.features import Boxes as Boxes
+    from tdagents.features import Tiles as Tiles
     from tdagents.games.choices import Choices as Choices
     from tdagents.games.imitation import Imitation as Imitation
     from tdagents.games.matches import match as match
     from tdagents.games.replay import ReplayTD as ReplayTD
     from tdagents.games.self_play import SelfPlayTD as SelfPlayTD
     from tdagents.loading import load as load
+    from tdagents.supervised.models import MLP as MLP
+    from tdagents.supervised.models import LogisticRegression as LogisticRegression
+    from tdagents.supervised.models import Perceptron as Perceptron
     from tdagents.tabular.control import QLearning as QLearning
     from tdagents.tabular.control import Sarsa as Sarsa
     from tdagents.tabular.planning import ValueIteration as ValueIteration
@@ -24,6 +31,13 @@ _HOMES = {
     "Agent": "agent",
     "Choices": "games.choices",
     "Imitation": "games.imitation",
+    "ActorCritic": "approximate.actor_critic",
+    "TDLambda": "approximate.td_lambda",
+    "Boxes": "features",
+    "Tiles": "features",
+    "MLP": "supervised.models",
+    "LogisticRegression": "supervised.models",
+    "Perceptron": "supervised.models",
     "DivergenceError": "errors",
     "QLearning": "tabular.control",
     "Sarsa": "tabular.control",

@@ -1,0 +1,278 @@
+"""The adaptive heuristic critic (Barto, Sutton and Anderson 1983)."""
+
+import math
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from tdagents.approximate.encoding import NUMBERS, encode
+from tdagents.approximate.featured import FeaturedAgent
+from tdagents.approximate.prediction import (
+    CUT_SHORT,
+    FIRST,
+    NEXT,
+    STEPS,
+    TERMINAL,
+    Learner,
+    Rule,
+    predict_rows,
+    take_row,
+)
+from tdagents.approximate.predictor import Predictor, new_rule
+from tdagents.approximate.reading import Features, Reader, is_finite
+from tdagents.approximate.traces import Trace, add_gradient, clear, follow_trace, new_trace
+from tdagents.batches import as_masks, draw
+from tdagents.data import LARGEST
+from tdagents.features import POLE_BOXES, Tiles
+from tdagents.files import Record
+from tdagents.networks.network import Network, Workspace, new_network, new_workspace
+from tdagents.networks.passes import forward
+from tdagents.spaces import Spaces
+from tdenvs.arrays import Array, Bools, Floats
+from tdenvs.compiled import inline, kernel
+from tdenvs.compiled.random import new_stream, uniform
+from tdenvs.errors import InputError, positive_number, real_number
+
+DEFAULTS = {
+    "gamma": 0.99,
+    "actor_rate": 2.0,
+    "critic_rate": 0.5,
+    "actor_decay": 0.8,
+    "critic_decay": 0.8,
+}
+POLE_BALANCING = {
+    "gamma": 0.95,
+    "actor_rate": 1000.0,
+    "critic_rate": 0.5,
+    "actor_decay": 0.9,
+    "critic_decay": 0.8,
+}
+"""The paper's settings, which are the defaults on CartPole."""
+
+_MOST_TILED = 8  # numbers in an observation
+_DIVERGED, _NOT_FINITE = -1, -2
+
+
+class Actor(NamedTuple):
+    network: Network
+    """One output for each action: the preference for it."""
+    work: Workspace
+    trace: Trace
+    error_size: Floats
+    """The largest TD error so far."""
+    stream: Array
+
+
+@kernel
+def act_and_learn(
+    rule: Rule,
+    critic: Learner,
+    actor: Actor,
+    rate: float,
+    decay: float,
+    row: Floats,
+    reward: float,
+    mark: int,
+    allowed: Bools,
+) -> int:
+    """The critic's TD error δ teaches both: Δw = α δ e, where e marks the actions taken lately."""
+    for number in row:
+        if not abs(number) <= LARGEST:
+            return _NOT_FINITE
+    td_error = take_row(rule, critic, row, reward, mark)
+    if math.isnan(td_error):
+        return _DIVERGED
+    if mark == FIRST:
+        clear(actor.trace, actor.network.weights)
+    else:  # the actor's step does not depend on the units of reward
+        actor.error_size[0] = size = max(actor.error_size[0], abs(td_error))
+        follow_trace(actor.trace, actor.network.weights, td_error / size if size else 0.0, decay)
+    if mark >= CUT_SHORT:
+        return 0
+    x = actor.work.inputs
+    encode(critic.encoder, row, x, 0)
+    forward(actor.network, actor.work, 1)
+    action = _noisy_best(actor.work.outputs[0], allowed, actor.stream)
+    if action >= 0:
+        step = rate * (1 - decay) / critic.encoder.n_active
+        add_gradient(actor.trace, actor.network, actor.work, action, step)
+    return action
+
+
+@inline
+def _noisy_best(preferences: Floats, allowed: Bools, stream: Array) -> int:
+    """The highest preference after noise. Gumbel's noise makes that a draw from their softmax."""
+    best, highest = _DIVERGED, -math.inf
+    for action in range(len(allowed)):
+        noisy = preferences[action] - math.log(-math.log(uniform(stream) + 2.0**-60))
+        if allowed[action] and noisy > highest:
+            best, highest = action, noisy
+    return best
+
+
+class ActorCritic(FeaturedAgent):
+    """A critic learns values by TD(λ), and its errors reinforce the actor's recent choices.
+
+    Both are linear in the features. A setting left as None is taken from `DEFAULTS`, or on
+    CartPole from `POLE_BALANCING`.
+
+    Args:
+        features: as for `TDLambda`. By default a finite space is one-hot, CartPole has the paper's
+            boxes, a Box of up to 8 numbers is tiled, and a larger one is its numbers.
+        actor_rate, critic_rate: the step sizes.
+        actor_decay, critic_decay: how much of each trace is left after a step.
+        initial_value: the critic's first guess. By default, if the first reward is positive, it
+            is the value of getting that for ever, so that an early end comes as a disappointment.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any] | Spaces,
+        *,
+        features: Features | None = None,
+        gamma: float | None = None,
+        actor_rate: float | None = None,
+        critic_rate: float | None = None,
+        actor_decay: float | None = None,
+        critic_decay: float | None = None,
+        initial_value: float | None = None,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(env, seed)
+        if not isinstance(self.action_space, gym.spaces.Discrete):
+            raise InputError(
+                f"ActorCritic needs Discrete actions, not {self.action_space}: "
+                "gymnasium.wrappers.DiscretizeAction makes them from a Box"
+            )
+        self._first_action = int(self.action_space.start)
+        self._every_action = np.ones(int(self.action_space.n), bool)
+        usual = POLE_BALANCING if _is_cart_pole(env) else DEFAULTS
+        self.gamma = usual["gamma"] if gamma is None else gamma
+        self.actor_rate = usual["actor_rate"] if actor_rate is None else actor_rate
+        self.critic_rate = usual["critic_rate"] if critic_rate is None else critic_rate
+        self.actor_decay = usual["actor_decay"] if actor_decay is None else actor_decay
+        if critic_decay is None:
+            critic_decay = min(usual["critic_decay"], real_number("gamma", self.gamma, 0, 1))
+        self.critic_decay, self.initial_value = critic_decay, initial_value
+        self._read_with(_usual_features(env) if features is None else features)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, None]:
+        """A draw from the actor's chances, or if `deterministic` the action that it prefers."""
+        rows, single = self._reader.rows(observation)
+        encoder, actor = self._model().learner.encoder, self._actor
+        preferences = np.empty((len(rows), len(self._every_action)))
+        predict_rows(encoder, actor.network, actor.work, rows, preferences)
+        if action_masks is not None:
+            preferences[~as_masks(action_masks, *preferences.shape)] = -np.inf
+        if deterministic:
+            columns = preferences.argmax(axis=1)
+        else:
+            weights = np.exp(preferences - preferences.max(axis=1, keepdims=True))
+            columns = draw(weights, self._acting_rng)
+        actions = self._first_action + columns
+        return int(actions[0]) if single else actions.astype(self.action_space.dtype), None
+
+    def _current_rule(self) -> Rule:
+        gamma = real_number("gamma", self.gamma, 0, 1)
+        decay = real_number("critic_decay", self.critic_decay, 0, min(gamma, 0.999))
+        # The paper's traces are running means, so a feature enters with the weight 1 − decay.
+        rate = positive_number("critic_rate", self.critic_rate) * (1 - decay)
+        active = self._predictor.learner.encoder.n_active if self._predictor else 1
+        self._actor_settings = (
+            positive_number("actor_rate", self.actor_rate),
+            real_number("actor_decay", self.actor_decay, 0, 0.999),
+        )
+        first_guess = 0.0 if self.initial_value is None else self.initial_value
+        return new_rule(gamma, decay and decay / gamma, rate / active, initial_value=first_guess)
+
+    def _build(self, reader: Reader) -> Predictor:
+        encoder, n_actions = reader.encoder(scale=True), len(self._every_action)
+        network = new_network(encoder.n_features, (), n_actions, self.rng, "linear", "linear")
+        work, trace = (
+            new_workspace(network, 1, encoder.n_active),
+            new_trace(network, encoder.kind != NUMBERS),
+        )
+        stream = new_stream(np.random.default_rng([self.seed, 4]))
+        self._actor = Actor(network, work, trace, np.zeros(1), stream)
+        return Predictor(encoder, (), "linear", self.seed, rescales=False)
+
+    def _learn_a_while(self, max_steps: int, max_episodes: int) -> None:
+        self._last_good: tuple[list[Array], Floats] | None = None
+        super()._learn_a_while(max_steps, max_episodes)
+
+    def _begin_episode(self, observation: Any, info: dict[str, Any]) -> Any:
+        return self._act(observation, 0.0, FIRST, info)
+
+    def _learn_step(
+        self,
+        reward: float,
+        observation: Any,
+        terminated: bool,
+        truncated: bool,
+        info: dict[str, Any],
+    ) -> Any:
+        if self.initial_value is None and not self._model().learner.tally[STEPS]:
+            self.initial_value = max(reward, 0) / max(1 - self.gamma, 0.001)
+            self._rule = self._current_rule()
+        mark = TERMINAL if terminated else CUT_SHORT if truncated else NEXT
+        return self._act(observation, reward, mark, info)
+
+    def _act(self, observation: Any, reward: float, mark: int, info: dict[str, Any]) -> int:
+        numbers = 0.0 if mark == TERMINAL else self._reader.row(observation)
+        model, actor = self._model(), self._actor
+        if self._last_good is None:
+            self._last_good = model.snapshot(), actor.network.weights.copy()
+            self._rule, self._row = self._current_rule(), np.zeros_like(model.learner.last_row)
+        self._row[:], allowed = numbers, self._every_action
+        if mark < CUT_SHORT and (mask := self._action_mask(info)) is not None:
+            allowed = np.array(mask, bool)
+            if allowed.shape != self._every_action.shape or not np.count_nonzero(allowed):
+                allowed = as_masks(mask, 1, len(self._every_action))[0].copy()  # or it explains
+        rate, decay = self._actor_settings
+        action = act_and_learn(
+            self._rule, model.learner, actor, rate, decay, self._row, reward, mark, allowed
+        )
+        if action < 0:
+            self._reader.check_finite(self._row[None])
+            model.roll_back(self._last_good[0])
+            actor.network.weights[:], actor.trace.e[:] = self._last_good[1], 0
+            actor.error_size[:] = 0
+            raise self._diverged("critic_rate")
+        return self._first_action + action
+
+    def _arrays(self) -> dict[str, Array]:
+        if self._predictor is None:
+            return {}
+        actor = self._actor
+        memory = {"trace": actor.trace.e, "size": actor.error_size, "stream": actor.stream}
+        arrays = actor.network.arrays() | memory
+        return super()._arrays() | {f"actor.{name}": array for name, array in arrays.items()}
+
+    def _restore(self, record: Record) -> None:
+        super()._restore(record)
+        if self._predictor:
+            self._actor.trace.find_live()
+
+
+def _is_cart_pole(env: gym.Env[Any, Any] | Spaces) -> bool:
+    """Whether it is Gymnasium's CartPole, with its own observations."""
+    if not isinstance(env, gym.Env) or type(env.unwrapped).__name__ != "CartPoleEnv":
+        return False
+    return env.observation_space == env.unwrapped.observation_space
+
+
+def _usual_features(env: gym.Env[Any, Any] | Spaces) -> Features:
+    if is_finite(env.observation_space):
+        return "one-hot"
+    if _is_cart_pole(env):
+        return POLE_BOXES
+    width = math.prod(env.observation_space.shape or ())
+    return Tiles(6 if width <= 4 else 3) if width <= _MOST_TILED else "numbers"

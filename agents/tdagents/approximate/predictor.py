@@ -1,0 +1,108 @@
+"""A value function that learns by TD(λ) from rows of numbers, wherever they come from."""
+
+import numpy as np
+
+from tdagents.approximate.encoding import NUMBERS, Encoder
+from tdagents.approximate.prediction import (
+    LARGEST_REWARD,
+    SCHEDULED,
+    UNIT,
+    Learner,
+    Rule,
+    learn_rows,
+    predict_rows,
+)
+from tdagents.approximate.traces import new_trace
+from tdagents.networks.network import new_network, new_workspace
+from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.compiled.simd import aligned_zeros
+from tdenvs.errors import positive_number, real_number
+
+
+def new_rule(
+    gamma: float,
+    lam: float,
+    learning_rate: float | None,
+    *,
+    hold: int = 0,
+    bias: bool = True,
+    initial_value: float = 0.0,
+    rescales: bool = False,
+) -> Rule:
+    """A user's settings, checked."""
+    return Rule(
+        real_number("gamma", gamma, 0, 1),
+        real_number("lam", lam, 0, 1),
+        SCHEDULED if learning_rate is None else positive_number("learning_rate", learning_rate),
+        hold,
+        bool(bias),
+        real_number("initial_value", initial_value),
+        rescales,
+    )
+
+
+class Predictor:
+    """The network and all else that `prediction` works on."""
+
+    def __init__(
+        self, encoder: Encoder, hidden: tuple[int, ...], activation: str, seed: int, rescales: bool
+    ) -> None:
+        rng = np.random.default_rng([seed, 3])
+        self.network = network = new_network(
+            encoder.n_features, hidden, 1, rng, activation, "linear"
+        )
+        if encoder.kind == NUMBERS:  # so that units do not all bend at the same point
+            for _, biases in network.layers()[:-1]:
+                biases[:] = rng.uniform(-0.2, 0.2, len(biases))
+        trace, size = new_trace(network, encoder.kind != NUMBERS), len(network.weights)
+        counts = size if trace.is_sparse else 1
+        self.learner = Learner(
+            encoder=encoder,
+            network=network,
+            work=new_workspace(network, 2, encoder.n_active),
+            trace=trace,
+            last_row=np.zeros(len(encoder.adapts)),
+            held=aligned_zeros(size),
+            visits=np.zeros(counts),
+            loads=np.zeros(counts),
+            scratch=aligned_zeros(0 if trace.is_sparse else size),
+            tally=np.zeros(6),
+        )
+        self.learner.tally[UNIT] = 0 if rescales else 1
+        if hidden and not rescales:  # random weights make errors before any reward has come
+            self.learner.tally[LARGEST_REWARD] = 1
+
+    def values(self, rule: Rule, rows: Floats) -> Floats:
+        learner, outputs = self.learner, np.empty((len(rows), 1))
+        predict_rows(learner.encoder, self.network, learner.work, rows, outputs)
+        values: Floats = rule.initial_value + learner.tally[UNIT] * outputs[:, 0]
+        return values
+
+    def learn(self, rule: Rule, rows: Floats, rewards: Floats, marks: Ints, times: int = 1) -> bool:
+        """False if learning diverged, and then nothing has changed."""
+        last_good = self.snapshot()
+        is_sound = learn_rows(rule, self.learner, rows, rewards, marks, times)
+        if is_sound and np.isfinite(self.network.weights).all():
+            return True
+        self.roll_back(last_good)
+        return False
+
+    def snapshot(self) -> list[Array]:
+        return [array.copy() for array in self._changing()]
+
+    def roll_back(self, snapshot: list[Array]) -> None:
+        for array, saved in zip(self._changing(), snapshot, strict=True):
+            array[...] = saved
+        self.learner.trace.find_live()
+
+    def arrays(self) -> dict[str, Array]:
+        """What a file holds. After writing to them, call `learner.trace.find_live`."""
+        return self.network.arrays() | self._memory()
+
+    def _changing(self) -> list[Array]:
+        return [self.network.weights, *self._memory().values()]
+
+    def _memory(self) -> dict[str, Array]:
+        names = "last_row", "held", "visits", "loads", "tally"
+        others = {"moments": self.learner.encoder.moments, "trace": self.learner.trace.e}
+        return {name: getattr(self.learner, name) for name in names} | others

@@ -1,0 +1,197 @@
+"""TD(λ) prediction with a linear model or a network, in an environment or from records."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from tdagents.approximate.featured import FeaturedAgent
+from tdagents.approximate.prediction import CUT_SHORT, ENDINGS, FIRST, NEXT, TERMINAL, Rule
+from tdagents.approximate.predictor import Predictor, new_rule
+from tdagents.approximate.reading import Features, Reader, is_finite
+from tdagents.approximate.sequences import as_rows, as_sequences, space_of
+from tdagents.following import PolicyFollower
+from tdagents.interrupts import uninterrupted
+from tdagents.networks.network import ACTIVATIONS, hidden_sizes
+from tdagents.spaces import Spaces
+from tdenvs.arrays import Array, Floats
+from tdenvs.errors import InputError, one_of, whole_number
+
+_USUAL_HIDDEN, _USUAL_STEPS = 64, 300_000
+_WEIGHT_CHANGES_AT_A_TIME = 200_000_000  # about 100 ms
+_NUMBERS_BUFFERED = 2**14
+_NO_ACTIONS = spaces.Discrete(1)
+_UNKNOWN = spaces.Box(-np.inf, np.inf, (1,), np.float16)  # until `fit` sees the observations
+
+
+class TDLambda(FeaturedAgent, PolicyFollower):
+    """Δwₜ = α (R + γ Pₜ₊₁ − Pₜ) Σₖ (γλ)ᵗ⁻ᵏ ∇Pₖ (Sutton 1988).
+
+    `learn` predicts the return of `policy` in an environment. `fit` predicts the outcomes of
+    recorded sequences.
+
+    Args:
+        env: an environment. For `fit`, the observations' space will do, or None for real numbers.
+        features: "one-hot", "numbers", `Boxes`, `Tiles`, or a function of the observation. By
+            default a finite space is one-hot and a Box is its numbers.
+        hidden: the units in each hidden layer, or () for a linear model. By default there are 64
+            if the features were left to be a Box's numbers, and otherwise none.
+        learning_rate: α. By default it is worked out from the gradients, and falls.
+        update: when the weights change: "online", after each "sequence", or after each "set".
+        set_size: the episodes in a set, for `learn`. In `fit` the set is all the sequences.
+        scale: whether real-valued features, and a network's output, are kept to a size of about 1.
+        bias: whether a linear model of real-valued features has a constant term.
+    """
+
+    def __init__(
+        self,
+        env: gym.Env[Any, Any] | spaces.Space[Any] | Spaces | None = None,
+        *,
+        policy: Any = None,
+        features: Features | None = None,
+        hidden: int | Iterable[int] | None = None,
+        activation: str = "relu",
+        gamma: float = 1.0,
+        lam: float = 0.8,
+        learning_rate: float | None = None,
+        update: str = "online",
+        set_size: int = 10,
+        initial_value: float = 0.0,
+        scale: bool = True,
+        bias: bool = True,
+        seed: int | None = None,
+    ) -> None:
+        if env is None or isinstance(env, spaces.Space):
+            env = Spaces(_UNKNOWN if env is None else env, _NO_ACTIONS)
+        super().__init__(env, seed)
+        self._follow(policy)
+        has_states = is_finite(self.observation_space)
+        usual = () if has_states or features is not None else _USUAL_HIDDEN
+        self.hidden = hidden_sizes(usual if hidden is None else hidden)
+        self.activation = one_of("activation", activation, ACTIVATIONS)
+        self.gamma, self.lam, self.learning_rate = gamma, lam, learning_rate
+        self.update, self.set_size, self.initial_value = update, set_size, initial_value
+        self.scale, self.bias = bool(scale), bool(bias)
+        self._rows = np.empty((0, 0))
+        self._rewards: list[float] = []
+        self._marks: list[int] = []
+        if features is None:
+            features = "one-hot" if has_states else "numbers"
+        self._infers_space = self.observation_space == _UNKNOWN
+        self._read_with(features, space_is_known=not self._infers_space)
+
+    @property
+    def values(self) -> Floats:
+        """The value of each state of a finite space."""
+        if (numbers := self._reader.numbers) is None:
+            raise InputError(f"{self.observation_space} has no list of states: call value(...)")
+        return np.asarray(self.value(numbers.observations(np.arange(numbers.count))))
+
+    def fit(self, sequences: Any, outcomes: Any, epochs: int | None = None) -> Self:
+        """Learn afresh from sequences of observations, each with its outcome z.
+
+        They are presented in order, `epochs` times: by default, for about 300,000 steps.
+        """
+        return self._present(sequences, outcomes, epochs, afresh=True)
+
+    def partial_fit(self, sequences: Any, outcomes: Any, epochs: int = 1) -> Self:
+        """Carry on learning from more sequences."""
+        return self._present(sequences, outcomes, epochs, afresh=False)
+
+    def _present(self, sequences: Any, outcomes: Any, epochs: int | None, afresh: bool) -> Self:
+        sequences = as_sequences(sequences)
+        is_new = self._infers_space and (afresh or not self.num_timesteps)
+        reader = Reader(self._reader.features, space_of(sequences)) if is_new else self._reader
+        rows, rewards, marks = as_rows(reader, sequences, outcomes)
+        usual = max(_USUAL_STEPS // len(rows), 1)
+        epochs = usual if epochs is None else whole_number("epochs", epochs, 1)
+        rule = self._current_rule(len(sequences))
+        if is_new or (afresh and self.num_timesteps):
+            self._predictor = self._build(reader)
+            self._reader, self.observation_space = reader, reader.space
+            self.num_timesteps = self.num_episodes = 0
+        model = self._model()
+        self._under_way, model.learner.tally[ENDINGS] = False, 0
+        at_a_time = max(_WEIGHT_CHANGES_AT_A_TIME // max(len(model.network.weights), 500), 1)
+        epochs_at_a_time = max(at_a_time // len(rows), 1)
+        for epoch in range(0, epochs, epochs_at_a_time):
+            times = min(epochs_at_a_time, epochs - epoch)
+            for first in range(0, len(rows), at_a_time):
+                part = slice(first, first + at_a_time)
+                with uninterrupted():
+                    if not model.learn(rule, rows[part], rewards[part], marks[part], times):
+                        raise self._diverged("learning_rate")
+                    self.num_timesteps += times * int(np.sum(marks[part] != FIRST))
+                    self.num_episodes += times * int(np.sum(marks[part] == TERMINAL))
+                    self._first_kept = self.num_episodes
+        return self
+
+    def _current_rule(self, set_size: int | None = None) -> Rule:
+        set_size = set_size or whole_number("set_size", self.set_size, 1, 2**53)
+        holds = {"online": 0, "sequence": 1, "set": set_size}
+        return new_rule(
+            self.gamma,
+            self.lam,
+            self.learning_rate,
+            hold=holds[one_of("update", self.update, holds)],
+            bias=self.bias,
+            initial_value=self.initial_value,
+            rescales=self.scale and bool(self.hidden),
+        )
+
+    def _build(self, reader: Reader) -> Predictor:
+        encoder, rescales = reader.encoder(self.scale), self._current_rule().rescales
+        return Predictor(encoder, self.hidden, self.activation, self.seed, rescales)
+
+    # The policy does not depend on the values. So steps can wait in a buffer, and be learnt from
+    # in one compiled call with exactly the changes that they would have made one by one.
+
+    def _learn_a_while(self, max_steps: int, max_episodes: int) -> None:
+        try:
+            super()._learn_a_while(max_steps, max_episodes)
+        finally:
+            self._learn_from_buffer()
+
+    def _begin_episode(self, observation: Any, info: dict[str, Any]) -> Any:
+        self._note(self._reader.row(observation), 0.0, FIRST)
+        return self._policy_action(observation, self._action_mask(info), self.rng)
+
+    def _learn_step(
+        self,
+        reward: float,
+        observation: Any,
+        terminated: bool,
+        truncated: bool,
+        info: dict[str, Any],
+    ) -> Any:
+        if terminated:
+            return self._note(0.0, reward, TERMINAL)
+        if truncated:
+            return self._note(self._reader.row(observation), reward, CUT_SHORT)
+        self._note(self._reader.row(observation), reward, NEXT)
+        return self._policy_action(observation, self._action_mask(info), self.rng)
+
+    def _note(self, row: Any, reward: float, mark: int) -> None:
+        if len(self._marks) == len(self._rows):
+            self._learn_from_buffer()
+            width = self._reader.width or 1
+            self._rows = np.empty((max(_NUMBERS_BUFFERED // width, 16), width))
+        self._rows[len(self._marks)] = row
+        self._rewards.append(reward)
+        self._marks.append(mark)
+
+    def _learn_from_buffer(self) -> None:
+        if not self._marks:
+            return
+        rewards, marks = np.array(self._rewards), np.array(self._marks)
+        rows, under_way = self._rows[: len(marks)], self._under_way
+        self._rewards, self._marks, self._under_way = [], [], False  # a failure ends the episode
+        self._reader.check_finite(rows)
+        if not self._model().learn(self._current_rule(), rows, rewards, marks):
+            raise self._diverged("learning_rate")
+        self._under_way = under_way
+
+    def _arrays(self) -> dict[str, Array]:
+        return super()._arrays() | PolicyFollower._arrays(self)

@@ -1,0 +1,79 @@
+"""The ways to cut a continuous observation into cells, for `TDLambda` and `ActorCritic`."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from tdagents.data import as_floats
+from tdenvs.errors import InputError, whole_number
+
+MAX_CELLS = 10_000_000
+
+
+class _Cells:
+    """Its attributes are its arguments, as JSON values, so that a file can hold it."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({arguments})"
+
+
+class Boxes(_Cells):
+    """One feature for each box of a grid (Michie and Chambers 1968).
+
+    `cuts` has a rising list of thresholds for each number in the observation. An empty list
+    ignores that number. A value on a threshold belongs to the box above it.
+    """
+
+    def __init__(self, cuts: Iterable[Iterable[float]]) -> None:
+        try:
+            lists = [list(row) for row in cuts]
+        except TypeError:
+            raise InputError("cuts must be a list of thresholds for each number observed") from None
+        self.cuts = [_numbers(f"cuts[{i}]", row) if row else [] for i, row in enumerate(lists)]
+        for i, row in enumerate(self.cuts):
+            if (np.diff(row) <= 0).any():
+                raise InputError(f"cuts[{i}] must rise, but is {row}")
+        if self.count > MAX_CELLS:
+            raise InputError(f"{self.count:,} boxes are more than {MAX_CELLS:,}: use Tiles")
+
+    @property
+    def count(self) -> int:
+        return math.prod(len(row) + 1 for row in self.cuts)
+
+
+class Tiles(_Cells):
+    """Tile coding (Albus 1975): several grids, each shifted a little, with one tile on in each.
+
+    Each of the `tilings` has `tiles` tiles from `low` to `high` along every axis. The range is by
+    default the space's. Where that is unbounded, it follows the observations: their mean ± 2.5
+    standard deviations.
+    """
+
+    def __init__(self, tiles: int = 6, tilings: int = 8, low: Any = None, high: Any = None) -> None:
+        self.tiles = whole_number("tiles", tiles, 1, 10_000)
+        self.tilings = whole_number("tilings", tilings, 1, 256)
+        if (low is None) != (high is None):
+            raise InputError("give both low and high, or neither")
+        self.low = None if low is None else _numbers("low", low)
+        self.high = None if high is None else _numbers("high", high)
+        if self.low and self.high:
+            is_range = len(self.low) == len(self.high) and np.less(self.low, self.high).all()
+            if not is_range:
+                raise InputError(f"each of low={self.low} must be below its high={self.high}")
+
+
+def _numbers(name: str, values: Any) -> list[float]:
+    return list(as_floats(name, values).ravel().tolist())
+
+
+POLE_BOXES = Boxes([[-0.8, 0.8], [-0.5, 0.5], np.radians([-6, -1, 0, 1, 6]), np.radians([-50, 50])])
+"""The 162 boxes of Barto, Sutton and Anderson (1983), in the units of Gymnasium's CartPole."""

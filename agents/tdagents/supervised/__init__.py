@@ -1,0 +1,1 @@
+"""Learning from examples: the perceptron, logistic regression and the multilayer network."""

@@ -1,0 +1,219 @@
+"""What the supervised models share: scikit-learn's interface over one network."""
+
+import math
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+
+from tdagents.data import Scaler, as_table, check_column_names, column_names
+from tdagents.errors import DivergenceError
+from tdagents.files import Record
+from tdagents.model import Model
+from tdagents.networks.network import Network, new_network, new_workspace
+from tdagents.supervised.descent import as_rows, compute_outputs, descend
+from tdagents.supervised.targets import TASKS, Targets, as_answers
+from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.errors import InputError, one_of, positive_number, whole_number
+
+_FEWEST_EPOCHS = 5
+_WEIGHT_CHANGES_AT_A_TIME = 200_000_000  # about 100 ms, so that Ctrl-C is heard
+_WORST_ERROR = 1e6  # times that of answering 0
+
+
+class Estimator(Model):
+    """A network that is fitted to examples. Its shape comes from the first data that it sees."""
+
+    hidden: tuple[int, ...] = ()
+    activation = "sigmoid"
+    loss = "squared"
+    _usual_updates = 30_000
+
+    def __init__(
+        self,
+        *,
+        learning_rate: float | None = None,
+        epochs: int | None = None,
+        task: str | None = None,
+        scale: bool = True,
+        shuffle: bool = True,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(seed)
+        rate = learning_rate
+        self.learning_rate = None if rate is None else positive_number("learning_rate", rate)
+        self.epochs = None if epochs is None else whole_number("epochs", epochs, 1)
+        self.task = None if task is None else one_of("task", task, TASKS)
+        self.scale, self.shuffle = bool(scale), bool(shuffle)
+        self._network: Network | None = None
+        self._updates = 0
+
+    @property
+    def network(self) -> Network:
+        if self._network is None:
+            raise InputError(f"this {type(self).__name__} has learnt nothing: call fit(X, y) first")
+        return self._network
+
+    @property
+    def classes_(self) -> Array:
+        if self._network is None or self._targets.classes is None:
+            raise AttributeError("classes_ comes from fitting to one column of labels")
+        return np.array(self._targets.classes)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn afresh. X has a row for each example; y has its class, or its numbers."""
+        fresh = self.__sklearn_clone__()  # so that a failure loses nothing
+        x, targets = fresh._take_in(X, y)
+        epochs = self.epochs or max(_FEWEST_EPOCHS, self._usual_updates // len(x))
+        fresh._present(x, targets, epochs, anneal=True)
+        vars(self).update(vars(fresh))
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Carry on with one pass over these examples. The first call must know every class."""
+        self._present(*self._take_in(X, y, classes), epochs=1, anneal=False)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The class or the numbers for each row."""
+        outputs = self._outputs(X)
+        if self._targets.task == "classification":
+            return self._targets.decide(outputs - (0.5 if self._is_logistic else 0))
+        numbers = self._y_scaler.unscale(outputs)
+        return numbers if self._targets.columns else numbers[:, 0]
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of rows that are right, or for numbers R²."""
+        predicted, truth = self.predict(X), as_answers(y)
+        if truth.size != predicted.size:
+            raise InputError(f"y has shape {truth.shape}, but X gives {predicted.shape}")
+        predicted, truth = predicted.reshape(len(truth), -1), truth.reshape(len(truth), -1)
+        if self._targets.task == "classification":
+            return float((predicted == truth).all(axis=1).mean())
+        return float(np.mean(1 - ((predicted - truth) ** 2).mean(axis=0) / truth.var(axis=0)))
+
+    def _has_logistic_outputs(self, task: str) -> bool:
+        return task == "classification"
+
+    def _build(self, n_inputs: int, targets: Targets, names: list[str] | None) -> None:
+        self._targets, self._names = targets, names
+        self._is_logistic = self._has_logistic_outputs(targets.task)
+        self._x_scaler, self._y_scaler = Scaler(n_inputs), Scaler(targets.n_outputs)
+        last = "sigmoid" if self._is_logistic else "linear"
+        self._network = new_network(
+            n_inputs, self.hidden, targets.n_outputs, self.rng, self.activation, last
+        )
+
+    def _take_in(self, X: Any, y: Any, classes: Any = None) -> tuple[Floats, Floats]:
+        """Check examples, and return them in the network's units."""
+        is_new = self._network is None
+        table, given = as_table("X", X) if is_new else self._table(X), as_answers(y)
+        if len(given) != len(table):
+            raise InputError(f"X has {len(table)} rows, but y has {len(given)}")
+        targets = Targets.of(given, self.task, classes) if is_new else self._targets
+        is_logistic = self._has_logistic_outputs(targets.task)
+        if targets.task == "classification":
+            wanted = np.where(targets.answers(given), 1.0, 0.0 if is_logistic else -1.0)
+        else:
+            wanted = as_table("y", given, targets.n_outputs)
+            if is_logistic and not 0 <= wanted.min() <= wanted.max() <= 1:
+                raise InputError("a logistic output lies from 0 to 1, and y does not: use MLP")
+        if is_new:
+            self._build(table.shape[1], targets, column_names(X))
+        if self.scale:
+            self._x_scaler.update(table)
+            if targets.task == "regression" and not is_logistic:
+                self._y_scaler.update(wanted)
+        return as_rows(self._x_scaler.scale(table)), self._y_scaler.scale(wanted)
+
+    def _present(self, x: Floats, y: Floats, epochs: int, anneal: bool) -> None:
+        network, total = self.network, epochs * len(x)
+        work, last_good = new_workspace(network, 1, x.shape[1]), network.weights.copy()
+        at_a_time = min(max(_WEIGHT_CHANGES_AT_A_TIME // len(last_good), 1), 2**18)
+        epochs_at_a_time, done = max(at_a_time // len(x), 1), 0
+        safe, limit = self._safe_steps(x), _WORST_ERROR * (1 + (y * y).sum(axis=1).max())
+        log_loss = self.loss == "log" and self._is_logistic
+        for epoch in range(0, epochs, epochs_at_a_time):
+            rows = self._order(len(x), min(epochs_at_a_time, epochs - epoch))
+            for order in np.split(rows, range(at_a_time, len(rows), at_a_time)):
+                counts = done + np.arange(len(order))
+                if self.learning_rate is not None:
+                    alphas = np.full(len(order), self.learning_rate)
+                elif anneal:
+                    alphas = safe[order] * (1 - counts / total)
+                else:
+                    progress = (self._updates + counts) / self._usual_updates
+                    alphas = safe[order] / np.sqrt(1 + 100 * progress)
+                squares = descend(network, work, x, y, order, alphas, log_loss)
+                if not (squares < limit * len(order) and np.isfinite(network.weights).all()):
+                    network.weights[:] = last_good
+                    raise DivergenceError(
+                        f"learning diverged with learning_rate={self.learning_rate} and "
+                        f"scale={self.scale}: try a smaller step size, or scaled inputs"
+                    )
+                done += len(order)
+        self._updates += total
+
+    def _order(self, n: int, epochs: int) -> Ints:
+        rows = np.tile(np.arange(n), (epochs, 1))
+        return (self.rng.permuted(rows, axis=1) if self.shuffle else rows).ravel()
+
+    def _safe_steps(self, x: Floats) -> Floats:
+        """For each example, an α that cannot overshoot: a step moves Y by α ‖∇Y‖² of the error."""
+        sizes = 1 + np.einsum("ij,ij->i", x, x, dtype=float) + sum(self.hidden) / 2
+        slopes = 1 if not self._is_logistic else 1 / 4 if self.loss == "log" else 1 / 16
+        steps: Floats = 1 / (slopes * np.maximum(sizes, 2 * sizes.mean()))
+        return steps
+
+    def _table(self, X: Any) -> Array:
+        n_inputs = int(self.network.sizes[0])
+        check_column_names("X", X, self._names)
+        return as_table("X", X, n_inputs)
+
+    def _outputs(self, X: Any) -> Floats:
+        table = self._table(X)
+        x, network = as_rows(self._x_scaler.scale(table)), self.network
+        outputs = np.empty((len(x), network.sizes[-1]))
+        compute_outputs(network, new_workspace(network, 1, x.shape[1]), x, outputs)
+        if not math.isfinite(outputs.sum()):
+            raise InputError("X has numbers far beyond those that the model learnt from")
+        return outputs
+
+    def _arrays(self) -> dict[str, Array]:
+        moments = {"x_moments": self._x_scaler.moments, "y_moments": self._y_scaler.moments}
+        return self.network.arrays() | moments
+
+    def _state(self) -> dict[str, Any]:
+        shape = {"inputs": self.network.sizes[0], "targets": asdict(self._targets)}
+        return super()._state() | shape | {"names": self._names, "updates": self._updates}
+
+    def _restore(self, record: Record) -> None:
+        state = record.state
+        inputs = whole_number("inputs", state["inputs"], 1, len(record.arrays["x_moments"][0]))
+        self._build(inputs, Targets(**state["targets"]), state["names"])
+        self._updates = whole_number("updates", state["updates"])
+        super()._restore(record)
+
+    # What scikit-learn's pipelines, cross-validation and searches ask of an estimator.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return self.settings
+
+    def set_params(self, **changes: Any) -> Self:
+        """Change settings. What was learnt is forgotten."""
+        vars(self).update(vars(type(self)(**self.settings | changes)))
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(**self.settings)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._network is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+
+        task = self.task if self._network is None else self._targets.task
+        if task == "regression":
+            return Tags("regressor", TargetTags(True), regressor_tags=RegressorTags())
+        return Tags("classifier", TargetTags(True), classifier_tags=ClassifierTags())
