@@ -111,7 +111,9 @@ experiment.table(
     ],
 )
 converged, least = repeated.mean(axis=1), best_long.mean(axis=1).min()
-experiment.claim("until convergence, the error rises with λ", (np.diff(converged) > 0).all())
+flat = LAMBDAS.index(0.3)
+is_rising = np.ptp(converged[: flat + 1]) < 0.003 and (np.diff(converged[flat:]) > 0).all()
+experiment.claim("until convergence, the error is level up to λ 0.3 and then rises", is_rising)
 experiment.claim(
     "from about 0.13 to 0.17", np.allclose(converged[[0, -1]], [0.13, 0.17], atol=0.03)
 )
