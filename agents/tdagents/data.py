@@ -137,14 +137,24 @@ class Scaler:
 @inline
 def observe(moments: Array, j: int, value: float) -> None:
     """Take one more value of column j into its mean and spread (Welford 1962)."""
+    _count(moments, j, value)
+    _set_spread(moments, j)
+
+
+@inline
+def _count(moments: Array, j: int, value: float) -> None:
     if not math.isnan(value):
         moments[COUNT, j] += 1
-        share, gap = 1 / moments[COUNT, j], value - moments[MEAN, j]
-        moments[MEAN, j] += share * gap
+        gap = value - moments[MEAN, j]
+        moments[MEAN, j] += gap / moments[COUNT, j]
         moments[SQUARES, j] += gap * (value - moments[MEAN, j])
-        spread = math.sqrt(share * moments[SQUARES, j])
-        # A spread as small as rounding error is not variation.
-        moments[SPREAD, j] = spread if spread > 1e-14 * abs(moments[MEAN, j]) else 1.0
+
+
+@inline
+def _set_spread(moments: Array, j: int) -> None:
+    spread = math.sqrt(moments[SQUARES, j] / max(moments[COUNT, j], 1))
+    # A spread as small as rounding error is not variation.
+    moments[SPREAD, j] = spread if spread > 1e-14 * abs(moments[MEAN, j]) else 1.0
 
 
 @inline
@@ -161,4 +171,6 @@ def unscaled(moments: Array, j: int, value: float) -> float:
 def _observe_all(moments: Array, table: Array) -> None:
     for i in range(table.shape[0]):
         for j in range(table.shape[1]):
-            observe(moments, j, table[i, j])
+            _count(moments, j, table[i, j])
+    for j in range(table.shape[1]):
+        _set_spread(moments, j)
