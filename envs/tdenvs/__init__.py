@@ -28,3 +28,9 @@ for _title in "Backgammon", "TicTacToe", "Othello":
     pettingzoo.register(
         "aec", f"td/{_title.lower()}-v0", "tdenvs.games.aec:GameAECEnv", kwargs=_game
     )
+
+gym.register(
+    "TDSineAmplitude-v0",
+    entry_point="tdenvs.sine:SineAmplitudeEnv",
+    vector_entry_point="tdenvs.sine:SineAmplitudeVectorEnv",
+)
