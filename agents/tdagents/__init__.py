@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from tdagents.games.matches import match as match
     from tdagents.games.replay import ReplayTD as ReplayTD
     from tdagents.games.self_play import SelfPlayTD as SelfPlayTD
+    from tdagents.hopfield import Hopfield as Hopfield
     from tdagents.loading import load as load
+    from tdagents.recurrent import Elman as Elman
+    from tdagents.recurrent import FullyRecurrent as FullyRecurrent
+    from tdagents.recurrent import Jordan as Jordan
     from tdagents.supervised.models import MLP as MLP
     from tdagents.supervised.models import LogisticRegression as LogisticRegression
     from tdagents.supervised.models import Perceptron as Perceptron
@@ -43,6 +47,10 @@ _HOMES = {
     "Sarsa": "tabular.control",
     "TabularTD": "tabular.prediction",
     "ValueIteration": "tabular.planning",
+    "Elman": "recurrent",
+    "FullyRecurrent": "recurrent",
+    "Hopfield": "hopfield",
+    "Jordan": "recurrent",
     "load": "loading",
     "ReplayTD": "games.replay",
     "SelfPlayTD": "games.self_play",
