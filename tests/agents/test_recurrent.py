@@ -70,6 +70,33 @@ def test_it_learns_a_users_discrete_environment():
     assert agent.predict(5, action_masks=[False, True, False])[0] == 6
 
 
+@pytest.mark.parametrize(
+    "space",
+    [
+        gym.spaces.MultiBinary(3),
+        gym.spaces.MultiDiscrete([2, 3], start=[1, -1]),
+        gym.spaces.Box(0, 2, (2, 2), np.int32),
+    ],
+)
+def test_it_learns_to_copy_in_each_kind_of_space(space):
+    class Copy(gym.Env):
+        observation_space = action_space = space
+
+        def reset(self, *, seed=None, options=None):
+            self.shown = space.sample()
+            return self.shown, {}
+
+        def step(self, action):
+            assert action in space
+            target = self.shown
+            return self.reset()[0], 0.0, False, False, {"target": target}
+
+    space.seed(0)
+    batch = np.array([space.sample() for _ in range(10)])
+    actions, _ = Elman(Copy(), window=5, seed=0).learn(3000).predict(batch)
+    np.testing.assert_array_equal(actions, batch)
+
+
 def test_learn_equals_partial_fit_on_the_same_episodes():
     seen = []
 
