@@ -21,7 +21,7 @@ from tdenvs.compiled.simd import (
     store,
     store_nonzero,
 )
-from tdenvs.games.game import INPUTS_PER_CELL, UNFINISHED, Game
+from tdenvs.games.game import INPUTS_PER_CELL, UNFINISHED, Game, no_table
 from tdenvs.games.states import new_states
 
 
@@ -32,6 +32,7 @@ class Evaluator(NamedTuple):
     computed: Floats
     """The computed inputs of a state and of the one near it. Empty if the network takes none."""
     computed_numbers: Ints
+    table: Floats
     work: Workspace
     results: Array
     """The legal results of the turn in hand, and a spare last row."""
@@ -47,6 +48,7 @@ def new_evaluator(game: Game, network: Network) -> Evaluator:
         network,
         aligned_zeros((2, padded(computed))),
         np.arange(padded(computed), dtype=np.uint32) + np.uint32(game.n_inputs),
+        game.lookup_table() if computed else no_table(),
         work,
         new_states(rows),
         np.zeros(rows, np.float32),
@@ -103,7 +105,7 @@ def _list_computed(game: Game, evaluator: Evaluator, state: Array, values: Float
     """Append the computed inputs that differ from those of the state near by."""
     x = evaluator.work.inputs
     if len(values):
-        game.computed_inputs(state, values)
+        game.computed_inputs(state, evaluator.table, values)
     for at in range(0, len(values), LANES):
         change = load(values, at) - load(evaluator.computed[1], at)
         end += store_nonzero(
@@ -143,7 +145,7 @@ def evaluate(game: Game, evaluator: Evaluator, states: Array, near: Array) -> No
         if points != UNFINISHED:
             set_outcome(work.outputs[r], points)
         elif evaluator.computed.size:
-            game.known_chances(states[r], work.outputs[r])
+            game.known_chances(states[r], evaluator.table, work.outputs[r])
 
 
 @inline

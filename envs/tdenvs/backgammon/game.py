@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tdenvs.backgammon import concepts, pubeval, rules, steps
+from tdenvs.backgammon import bearoff, concepts, pubeval, rules, steps
 from tdenvs.backgammon.dice import ROLL_OF, roll_of
 from tdenvs.backgammon.display import BackgammonDisplay
 from tdenvs.backgammon.rules import BAR, CHECKERS, HALF, OFF
@@ -41,7 +41,8 @@ BACKGAMMON = Game(
     cell_inputs=tesauro_inputs,
     n_computed_inputs=concepts.N_CONCEPTS,
     computed_inputs=concepts.concepts,
-    known_chances=concepts.rule_out_gammons,
+    known_chances=concepts.known_chances,
+    lookup_table=bearoff.bearoff_table,
     benchmark="pubeval",
     benchmark_score=pubeval.score,
     n_actions=steps.PASS + 1,

@@ -46,8 +46,12 @@ _GAMES: dict[str, "Game"] = {}
 
 
 @inline
-def _nothing_to_add(state: Array, out: Floats) -> None:
+def _nothing_to_add(state: Array, table: Floats, out: Floats) -> None:
     return
+
+
+def no_table() -> Floats:
+    return np.zeros(0, np.float32)
 
 
 @inline
@@ -95,10 +99,12 @@ class Game:
     cell_inputs: Callable[[int, int], Mapping[int, float]]
     """(cell, value), in plain Python: the network's inputs, by number, that such a cell sets."""
     n_computed_inputs: int = 0
-    computed_inputs: Callable[[Array, Floats], None] = _nothing_to_add
-    """(state, out): write further inputs, which depend on the position as a whole."""
-    known_chances: Callable[[Array, Floats], None] = _nothing_to_add
-    """(state, chances): overwrite any of a network's estimates that the rules settle."""
+    computed_inputs: Callable[[Array, Floats, Floats], None] = _nothing_to_add
+    """(state, table, out): write further inputs, which depend on the position as a whole."""
+    known_chances: Callable[[Array, Floats, Floats], None] = _nothing_to_add
+    """(state, table, chances): overwrite any of a network's estimates that the rules settle."""
+    lookup_table: Callable[[], Floats] = no_table
+    """In plain Python: the table that those two are given, such as one of exact endings."""
 
     benchmark: str
     """The name of the standard opponent."""
