@@ -136,9 +136,9 @@ for lam, errors in zip(LAMBDAS, once.mean(axis=2), strict=True):
 for lam, errors in zip(LONG_LAMBDAS, nineteen.mean(axis=2), strict=True):
     last.plot(LONG_ALPHAS, np.minimum(errors, 1), marker=".", label=f"λ {lam}")
 fourth.set(title="Presented once", xlabel="α", ylabel="RMS error", ylim=(0.05, 0.7))
-last.set(title="19 states, the first ten walks", xlabel="α", ylabel="RMS error", ylim=(0.2, 0.6))
-for ax in (fourth, last):
-    ax.legend(frameon=False, ncols=2)
+last.set(title="19 states, the first ten walks", xlabel="α", ylabel="RMS error", ylim=(0.17, 0.6))
+fourth.legend(frameon=False, loc="upper left")
+last.legend(frameon=False, ncols=3, loc="lower center")
 experiment.finish(
     figure,
     converged={"lambdas": LAMBDAS, "errors": converged},

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tdagents.games.self_play import SelfPlayTD as SelfPlayTD
     from tdagents.hopfield import Hopfield as Hopfield
     from tdagents.loading import load as load
+    from tdagents.python_games.self_play import PythonSelfPlay as PythonSelfPlay
     from tdagents.recurrent import Elman as Elman
     from tdagents.recurrent import FullyRecurrent as FullyRecurrent
     from tdagents.recurrent import Jordan as Jordan
@@ -42,6 +43,7 @@ _HOMES = {
     "MLP": "supervised.models",
     "LogisticRegression": "supervised.models",
     "Perceptron": "supervised.models",
+    "PythonSelfPlay": "python_games.self_play",
     "DivergenceError": "errors",
     "QLearning": "tabular.control",
     "Sarsa": "tabular.control",

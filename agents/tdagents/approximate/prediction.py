@@ -18,7 +18,6 @@ STEPS, TERMINATIONS, ENDINGS, LARGEST_REWARD, UNIT, GRADIENT_SQUARE = range(6)
 SCHEDULED = -1.0
 
 _LONGEST_HORIZON = 10_000
-_WILDEST_ERROR = 1e9  # times the largest reward
 _STEPS_PER_MEASUREMENT = 8
 
 
@@ -33,6 +32,8 @@ class Rule(NamedTuple):
     initial_value: float
     rescales: bool
     """Whether the network's unit follows the size of the values."""
+    wildest_error: float = 1e9
+    """A TD error of this many times the largest reward means that learning has diverged."""
 
 
 class Learner(NamedTuple):
@@ -104,7 +105,11 @@ def step_size(rule: Rule, learner: Learner) -> float:
     else:
         # Every weight is visited at every step, but each situation only now and then.
         square = _gradient_square(learner)
-        share = 1 / (length * math.sqrt(1 + learner.visits[0] * fading / 30))
+        horizons, sizes = learner.visits[0] * fading, learner.network.sizes
+        is_linear = len(sizes) == 2  # hidden layers need large steps for longer
+        share = (
+            (1 + horizons / sizes[0]) ** -0.7 if is_linear else (1 + horizons / 30) ** -0.5
+        ) / length
         learner.visits[0] += 1
         learner.loads[0] += share * (rule.hold > 0)
     return share / square
@@ -168,7 +173,7 @@ def take_row(rule: Rule, learner: Learner, row: Array, reward: float, mark: int)
             apply_held(learner)
     for j in range(len(row) if mark != TERMINAL else 0):
         learner.last_row[j] = row[j]
-    return td_error if abs(td_error) / _WILDEST_ERROR <= tally[LARGEST_REWARD] else math.nan
+    return td_error if abs(td_error) / rule.wildest_error <= tally[LARGEST_REWARD] else math.nan
 
 
 @kernel

@@ -45,12 +45,16 @@ class Predictor:
     """The network and all else that `prediction` works on."""
 
     def __init__(
-        self, encoder: Encoder, hidden: tuple[int, ...], activation: str, seed: int, rescales: bool
+        self,
+        encoder: Encoder,
+        hidden: tuple[int, ...],
+        activation: str,
+        seed: int,
+        rescales: bool,
+        output: str = "linear",
     ) -> None:
         rng = np.random.default_rng([seed, 3])
-        self.network = network = new_network(
-            encoder.n_features, hidden, 1, rng, activation, "linear"
-        )
+        self.network = network = new_network(encoder.n_features, hidden, 1, rng, activation, output)
         if encoder.kind == NUMBERS:  # so that units do not all bend at the same point
             for _, biases in network.layers()[:-1]:
                 biases[:] = rng.uniform(-0.2, 0.2, len(biases))

@@ -15,6 +15,7 @@ from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.errors import whole_number
 from tdenvs.games.game import Game, find_game
 from tdenvs.games.players import Player, RandomPlayer
+from tdenvs.games.python import PythonGame, find_python_game, is_python_game
 
 MAX_GAMES = 10**9
 
@@ -56,7 +57,7 @@ class Tally:
 
 
 def match(
-    game: Game | str,
+    game: Game | PythonGame | str,
     first: Any,
     second: Any,
     games: int = 10_000,
@@ -71,10 +72,14 @@ def match(
     "NAME@2" searches 2-ply. The result depends on the seed and not on the threads. The callback
     gets the result so far a few times a second.
     """
-    game = game if isinstance(game, Game) else find_game(game)
-    runs = -(-whole_number("games", games, 1, MAX_GAMES) // 2)
-    key = int(np.random.default_rng(whole_number("seed", seed)).integers(2**63))
+    games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed)
     threads = check_threads(threads)
+    if isinstance(game, PythonGame) or is_python_game(game):
+        from tdagents.python_games.matches import table_match
+
+        return table_match(find_python_game(game), first, second, games, seed, callback)
+    game = game if isinstance(game, Game) else find_game(game)
+    runs, key = -(-games // 2), int(np.random.default_rng(seed).integers(2**63))
     play = partial(_both_seats, game, find_player(game, first), find_player(game, second), key)
     tally = Tally()
     for points in in_blocks(play, runs, threads):

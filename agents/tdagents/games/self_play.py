@@ -1,8 +1,10 @@
 """TD-Gammon's learner, for any game."""
 
+import functools
+import inspect
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,7 +20,8 @@ from tdagents.games.td_gammon import (
 )
 from tdagents.parallel import spread
 from tdenvs.arrays import Array, Floats
-from tdenvs.errors import one_of, positive_number, real_number, whole_number
+from tdenvs.errors import InputError, one_of, positive_number, real_number, whole_number
+from tdenvs.games.python import is_python_game
 
 DEFAULTS: dict[str, Any] = {
     "hidden": 80,
@@ -40,7 +43,8 @@ class SelfPlayTD(SelfTaughtPlayer):
     A setting left as None takes the game's own default, or else the one in `DEFAULTS`.
 
     Args:
-        env: the game, its name, or any of its environments.
+        env: the game, its name, or any of its environments. For "openspiel:NAME" or a
+            `PythonGame` the result is a `PythonSelfPlay`, which also takes `features`.
         hidden: the units in each hidden layer.
         activation: "sigmoid", "tanh" or "relu".
         outputs: "points" values gammons too; "win" is the one chance of winning.
@@ -95,6 +99,19 @@ class SelfPlayTD(SelfTaughtPlayer):
         self.exploration = real_number("exploration", setting("exploration", exploration), 0, 1)
         self._momentum = np.zeros_like(self.network.weights)
         self._workers: list[_Worker] = []
+
+    def __new__(cls, env: Any = None, **settings: Any) -> Any:
+        if not is_python_game(env):
+            if "features" in settings:
+                raise InputError("features= is for OpenSpiel's games and those written in Python")
+            return super().__new__(cls)
+        from tdagents.python_games.self_play import PythonSelfPlay
+
+        for name in settings.keys() - inspect.signature(PythonSelfPlay).parameters.keys():
+            raise InputError(f"a game with Python rules has no setting {name!r}: leave it out")
+        return PythonSelfPlay(env, **settings)
+
+    functools.update_wrapper(__new__, __init__)  # so that the class shows its real signature
 
     def prepare(self) -> None:
         self._workers = self._workers or [_Worker(self) for _ in range(self.threads)]
@@ -156,6 +173,12 @@ class SelfPlayTD(SelfTaughtPlayer):
     def _arrays(self) -> dict[str, Array]:
         momentum = self.network.arrays(self._momentum, "momentum.") if self.threads > 1 else {}
         return super()._arrays() | momentum
+
+    @classmethod
+    def _blank(cls, record: Record, **given: Any) -> Self:
+        if is_python_game(record.settings["env"]):  # a saved file must never name code to run
+            raise InputError("its game is not one of SelfPlayTD's")
+        return super()._blank(record, **given)
 
     def _restore(self, record: Record) -> None:
         # The number of threads may change on loading; a single thread has no momentum.

@@ -5,14 +5,18 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tdagents.files import write_atomically
 from tdagents.games.matches import match
 from tdagents.games.self_taught import SelfTaughtPlayer
 from tdagents.interrupts import uninterrupted
+from tdagents.python_games.self_play import PythonSelfPlay
 
 _CURVE_GAMES, _FINAL_GAMES = 1_000, 10_000
+_PYTHON_SLOWNESS = 20  # games with Python rules are measured on this many times fewer
+
+SelfPlayer: TypeAlias = SelfTaughtPlayer | PythonSelfPlay
 
 
 class Score(NamedTuple):
@@ -29,7 +33,7 @@ class TrainingRun:
 
     def __init__(
         self,
-        agent: SelfTaughtPlayer,
+        agent: SelfPlayer,
         path: Path,
         games: int,
         seconds: float = math.inf,
@@ -54,7 +58,7 @@ class TrainingRun:
     def run(self, watch: Callable[["TrainingRun"], None]) -> None:
         """The file holds the last good network however this ends. `watch` is called often."""
 
-        def after_a_while(agent: SelfTaughtPlayer) -> bool:
+        def after_a_while(agent: SelfPlayer) -> bool:
             self.games_per_second = (agent.num_episodes - self._first_game) / self.elapsed
             # Points are close while learning is fast, and never take much of the time.
             last = self.curve[-1].cpu_seconds
@@ -86,6 +90,7 @@ class TrainingRun:
 
     def _measure(self, games: int) -> None:
         agent, game = self.agent, self.agent.game
+        games //= _PYTHON_SLOWNESS if isinstance(agent, PythonSelfPlay) else 1
         result = match(
             game, agent, game.benchmark, games, seed=agent.num_episodes, threads=agent.threads
         )

@@ -22,6 +22,7 @@ def match(
 ) -> int:
     """Play two players against each other, and report A's score."""
     from tdagents.games import matches
+    from tdagents.python_games.matches import TableResult
 
     result, stopped = run_until_stopped(
         lambda note: matches.match(
@@ -34,6 +35,10 @@ def match(
         f"  points per game  {result.points_per_game:+.3f} ± {result.standard_error:.3f}",
         f"  won              {result.win_rate:.1%}",
     ]
+    if isinstance(result, TableResult):
+        lines[-1] += f" ± {result.win_rate_error:.1%}"
+        theirs = f"{result.opponent_points_per_game:+.3f} ± {result.opponent_standard_error:.3f}"
+        lines.insert(2, f"  for an opponent  {theirs}")
     if result.draw_rate:
         lines.append(f"  drawn            {result.draw_rate:.1%}")
     if game == "backgammon":

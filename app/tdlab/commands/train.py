@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import math
+import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -14,8 +15,7 @@ from tdlab.commands.options import AsJson, GameName
 from tdlab.terminal import compile_notice, progress_bar, say, show
 
 if TYPE_CHECKING:
-    from tdagents.games.self_taught import SelfTaughtPlayer
-    from tdagents.games.training import TrainingRun
+    from tdagents.games.training import SelfPlayer, TrainingRun
 
 _RUNS = Path("runs")
 _MOST_THREADS_UNASKED = 8  # rounds grow with the threads, and a short run needs many rounds
@@ -88,7 +88,7 @@ def train(
     total = min(UNLIMITED if minutes else games or usual, agent.planned_games)
     if not minutes:
         agent.notes["games"] = total
-    agent.notes["command"] = _command(agent, preset, given, minutes, total)
+    agent.notes["command"] = _command(game, agent, preset, given, minutes, total)
 
     run = TrainingRun(agent, path, total, seconds, checkpoint_seconds)
     say(f"Training {path}: {agent.notes['command']}")
@@ -112,7 +112,8 @@ def _layers(text: str) -> tuple[int, ...]:
 
 def _default_path(game: str, resume: bool) -> Path:
     """The first free name, or the last one taken."""
-    paths = (_RUNS / f"{game.replace(':', '-')}-{n}.safetensors" for n in itertools.count(1))
+    stem = "-".join(re.findall(r"\w+", Path(game).name.replace(".py", "")))
+    paths = (_RUNS / f"{stem}-{n}.safetensors" for n in itertools.count(1))
     first = next(paths)
     if resume:
         return max(
@@ -128,8 +129,8 @@ def _default_path(game: str, resume: bool) -> Path:
 
 
 def _fresh(
-    game: str, settings: dict[str, Any], learner: Callable[..., "SelfTaughtPlayer"]
-) -> "SelfTaughtPlayer":
+    game: str, settings: dict[str, Any], learner: Callable[..., "SelfPlayer"]
+) -> "SelfPlayer":
     from tdagents.parallel import check_threads
 
     if "threads" not in settings:
@@ -137,19 +138,22 @@ def _fresh(
     return learner(game, **settings)
 
 
-def _resumed(game: str, path: Path, settings: dict[str, Any]) -> "SelfTaughtPlayer":
-    from tdagents.games.self_taught import SelfTaughtPlayer
+def _resumed(game: str, path: Path, settings: dict[str, Any]) -> "SelfPlayer":
+    from tdagents.files import read_record
+    from tdagents.games.training import SelfPlayer
     from tdagents.loading import load
     from tdenvs.errors import InputError
+    from tdenvs.games.python import find_python_game, is_python_game
 
     if not path.exists():
         raise InputError(f"there is no {path} to resume: leave out --resume to start afresh")
     # Another machine has other cores, and a run that diverged needs a smaller step.
     changeable = {name: settings[name] for name in ("threads", "learning_rate") if name in settings}
-    agent = load(path)
-    if not isinstance(agent, SelfTaughtPlayer) or agent.game.name != game:
+    rules = {"env": find_python_game(game)} if is_python_game(game) else {}
+    is_same_game = read_record(path).settings.get("env") == (rules["env"].name if rules else game)
+    if not (is_same_game and isinstance(load(path, **rules), SelfPlayer)):
         raise InputError(f"{path} is not a self-play run of {game}, so it cannot be resumed")
-    agent = load(path, **changeable)
+    agent = load(path, **rules, **changeable)
     for name, value in settings.items():
         if agent.settings.get(name) != value:
             raise InputError(
@@ -160,7 +164,8 @@ def _resumed(game: str, path: Path, settings: dict[str, Any]) -> "SelfTaughtPlay
 
 
 def _command(
-    agent: "SelfTaughtPlayer",
+    game: str,
+    agent: "SelfPlayer",
     preset: str | None,
     given: dict[str, Any],
     minutes: float | None,
@@ -169,7 +174,7 @@ def _command(
     """The command that repeats the run. Settings from before a --resume are kept."""
     options = agent.notes.get("options", {}) | ({"preset": preset} if preset else {}) | given
     options = agent.notes["options"] = options | {"seed": agent.seed, "threads": agent.threads}
-    words = ["tdlab", "train", agent.game.name]
+    words = ["tdlab", "train", game]
     for name, value in (options | ({"minutes": minutes} if minutes else {"games": games})).items():
         text = (",".join(map(str, value)) or "none") if name == "hidden" else str(value)
         words += [f"--{name.replace('_', '-')}", text]

@@ -1,0 +1,74 @@
+"""The play loop, and checks on what users' rules tell it."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import Any, TypeAlias
+
+from tdenvs.errors import InputError
+from tdenvs.games.python import CHANCE, FeatureFunction, PythonGame
+
+Chooser: TypeAlias = Callable[[Any, int, Sequence[Any]], Any]
+"""(state, player, legal moves): one of the moves."""
+
+
+def play_game(
+    game: PythonGame, choose: Chooser, dice: Random, random_turns: int = 0
+) -> tuple[Sequence[float] | None, int]:
+    """Each player's return, or None if the game was cut off; and the number of turns."""
+    state, turns = game.start(), 0
+    while (returns := game.returns(state)) is None:
+        if turns >= game.max_turns:
+            return None, turns
+        player, moves = game.player(state), legal_moves(game, state)
+        if player == CHANCE:
+            (move,) = dice.choices(moves, game.chances(state))
+        else:
+            if not 0 <= player < game.n_players:
+                raise InputError(
+                    f"{game.name}'s players are 0 to {game.n_players - 1}, not {player}"
+                )
+            move = dice.choice(moves) if turns < random_turns else choose(state, player, moves)
+            turns += 1
+        state = _result(game, state, move)
+    return game.checked(returns), turns
+
+
+def try_the_rules(game: PythonGame, features: FeatureFunction | None) -> int:
+    """Play at random to catch the usual mistakes, and return the number of features."""
+    dice, widths = dice_for(0), list[int]()
+
+    def contents(state: Any) -> str:
+        return repr((state, getattr(state, "__dict__", None)))
+
+    def choose(state: Any, player: int, moves: Sequence[Any]) -> Any:
+        if len(widths) < 10:
+            before = contents(state)
+            _result(game, state, moves[0])
+            if contents(state) != before:
+                raise InputError(f"{game.name}.play changes the state: copy it, and change that")
+            widths.append(game.options(state, moves, features)[0].shape[1])
+        return dice.choice(moves)
+
+    for _ in range(100):
+        play_game(game, choose, dice)
+        if widths:
+            return widths[0]
+    raise InputError(f"{game.name} ends before any player has moved")
+
+
+def _result(game: PythonGame, state: Any, move: Any) -> Any:
+    if (result := game.play(state, move)) is None:
+        raise InputError(f"{game.name}.play must return the new state")
+    return result
+
+
+def legal_moves(game: PythonGame, state: Any) -> Sequence[Any]:
+    moves = list(game.moves(state))
+    if not moves:
+        raise InputError(f"{game.name} has no move in {state!r:.60}: add a pass, or end the game")
+    return moves
+
+
+def dice_for(seed: int, *purpose: object) -> Random:
+    """A generator of its own for each purpose, so that game n is the same whenever it is played."""
+    return Random(repr((seed, *purpose)))

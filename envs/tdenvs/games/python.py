@@ -1,0 +1,161 @@
+"""The game seam's Python tier: rules that Numba cannot call, more players, and hidden cards."""
+
+import math
+import runpy
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tdenvs.arrays import Floats
+from tdenvs.errors import InputError
+
+CHANCE = -1
+"""The player who rolls the dice and deals the cards."""
+OPENSPIEL = "openspiel:"
+FeatureFunction: TypeAlias = Callable[[Any, int], Any]
+Options: TypeAlias = tuple[Floats, dict[int, float]]
+"""A row of features for each move, and by row, the mover's return for those that end the game."""
+
+
+class PythonGame(ABC):
+    """A turn-based game. States and moves are any objects. Players count from 0."""
+
+    n_players = 2
+    has_hidden_information = False
+    """If so, a move is judged without being tried, since its result could give secrets away."""
+    n_moves = 0
+    """With hidden information, moves are the integers below this."""
+    max_turns = 10_000
+    """A game that lasts this long is cut off. In a match, everyone then scores 0."""
+    opening_turns = 2
+    """Made at random in a match between two networks, so that the games differ."""
+    training: Mapping[str, Any] = MappingProxyType({})
+    """Settings of self-play that suit this game better than the defaults."""
+    training_games = 10_000
+    benchmark = "random"
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @abstractmethod
+    def start(self) -> Any:
+        """The first state."""
+
+    @abstractmethod
+    def player(self, state: Any) -> int:
+        """Who is to move, or CHANCE."""
+
+    @abstractmethod
+    def moves(self, state: Any) -> Sequence[Any]:
+        """The legal moves, or what chance may bring. There is at least one."""
+
+    @abstractmethod
+    def play(self, state: Any, move: Any) -> Any:
+        """A new state. The old one must stay as it was."""
+
+    @abstractmethod
+    def returns(self, state: Any) -> Sequence[float] | None:
+        """What each player has won, or None if the game goes on."""
+
+    @abstractmethod
+    def features(self, state: Any, player: int) -> Any:
+        """Numbers of about size 1 that describe the state from this player's side.
+
+        They must hold only what that player may know.
+        """
+
+    def chances(self, state: Any) -> Sequence[float] | None:
+        """When CHANCE is to move, the probability of each move. None means that they are equal."""
+        return None
+
+    def options(
+        self, state: Any, moves: Sequence[Any], features: FeatureFunction | None
+    ) -> Options:
+        """What the mover has to choose by, with the user's features or else the game's own."""
+        player, describe = self.player(state), features or self.features
+        if self.has_hidden_information:
+            view = _table([describe(state, player)])[0]
+            if not all(isinstance(m, int | np.integer) and 0 <= m < self.n_moves for m in moves):
+                raise InputError(f"{self.name} hides information, so set n_moves above every move")
+            rows = np.zeros((len(moves), len(view) + self.n_moves))
+            rows[:, : len(view)] = view
+            rows[np.arange(len(moves)), np.add(moves, len(view))] = 1
+            return rows, {}
+        results = [self.play(state, move) for move in moves]
+        returns = enumerate(map(self.returns, results))
+        ends = {i: self.checked(r)[player] for i, r in returns if r is not None}
+        return self._describe(results, player, features), ends
+
+    def checked(self, returns: Any) -> Sequence[float]:
+        is_list = hasattr(returns, "__len__") and len(returns) == self.n_players
+        if not (is_list and all(map(math.isfinite, returns))):
+            raise InputError(
+                f"{self.name}.returns must give a finite number for each of {self.n_players} "
+                f"players, or None, not {returns!r:.60}"
+            )
+        return [float(returns[player]) for player in range(self.n_players)]
+
+    def _describe(self, states: list[Any], player: int, features: FeatureFunction | None) -> Floats:
+        return _table([(features or self.features)(state, player) for state in states])
+
+
+def _table(rows: list[Any]) -> Floats:
+    try:
+        table = np.array(rows, float).reshape(len(rows), -1)
+    except (TypeError, ValueError):
+        table = np.empty((0, 0))
+    if not table.size:
+        raise InputError(f"features must be the same count of numbers each time, not {rows!r:.80}")
+    return table
+
+
+def is_python_game(game: Any) -> bool:
+    """Whether this is a game of the Python tier, or names one."""
+    if isinstance(game, str):
+        return game.startswith(OPENSPIEL) or game.endswith(".py") or ".py:" in game
+    is_ours = issubclass(game if isinstance(game, type) else type(game), PythonGame)
+    return is_ours or isinstance(game, getattr(sys.modules.get("pyspiel"), "Game", ()))
+
+
+def find_python_game(game: Any) -> PythonGame:
+    """From a game or its class, an OpenSpiel game, "openspiel:NAME", "FILE.py" or "FILE.py:CLASS".
+
+    Naming a Python file runs it.
+    """
+    if not is_python_game(game):
+        raise InputError(f"expected a PythonGame, {OPENSPIEL}NAME or FILE.py, not {game!r:.80}")
+    if isinstance(game, str) and not game.startswith(OPENSPIEL):
+        game = _class_in_file(game)
+    if isinstance(game, type):
+        if missing := sorted(getattr(game, "__abstractmethods__", ())):
+            raise InputError(f"{game.__name__} needs these methods: {', '.join(missing)}")
+        game = game()
+    if isinstance(game, PythonGame):
+        return game
+    from tdenvs.openspiel.game import OpenSpielGame
+
+    return OpenSpielGame(str(game).removeprefix(OPENSPIEL))
+
+
+def _class_in_file(source: str) -> type[PythonGame]:
+    stem, _, wanted = source.rpartition(".py")
+    path, wanted = Path(f"{stem}.py"), wanted.removeprefix(":")
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    sys.path.append(str(path.resolve().parent))  # it may import its neighbours, as a script would
+    games = {
+        name: kind
+        for name, kind in runpy.run_path(str(path), run_name=path.stem).items()
+        if isinstance(kind, type) and issubclass(kind, PythonGame) and kind.__module__ == path.stem
+    }
+    if not games:
+        raise InputError(f"{path} defines no subclass of tdenvs.games.python.PythonGame")
+    if wanted not in games and (wanted or len(games) > 1):
+        raise InputError(f"name a game in {path}: {' or '.join(f'{path}:{n}' for n in games)}")
+    return games[wanted or next(iter(games))]

@@ -1,0 +1,198 @@
+import copy
+import inspect
+import json
+import pickle
+import textwrap
+
+import numpy as np
+import pytest
+
+import tdagents
+from contracts import knowledge, same
+from tdagents import SelfPlayTD, match
+from tdagents.files import Record, read_record, write_record
+from tdenvs.errors import InputError
+from tdenvs.games.python import CHANCE, PythonGame
+from tdlab.cli import run
+
+
+class Nim(PythonGame):
+    """Take one to three of 13 stones. Whoever takes the last one wins."""
+
+    def start(self):
+        return 13, 0
+
+    def player(self, state):
+        return state[1]
+
+    def moves(self, state):
+        return range(1, min(state[0], 3) + 1)
+
+    def play(self, state, move):
+        return state[0] - move, 1 - state[1]
+
+    def returns(self, state):
+        return None if state[0] else [(-1, 1), (1, -1)][state[1]]
+
+    def features(self, state, player):
+        return [state[0] == n for n in range(13)]
+
+
+class Guess(PythonGame):
+    """Three players each guess a coin that shows 1 four times in five. Only the last sees it."""
+
+    n_players, has_hidden_information, n_moves = 3, True, 2
+
+    def start(self):
+        return ()
+
+    def player(self, state):
+        return len(state) - 1 if state else CHANCE
+
+    def moves(self, state):
+        return [0, 1]
+
+    def chances(self, state):
+        return [0.2, 0.8]
+
+    def play(self, state, move):
+        return (*state, move)
+
+    def returns(self, state):
+        return [10.0 * (guess == state[0]) for guess in state[1:]] if len(state) == 4 else None
+
+    def features(self, state, player):
+        return [2 * state[0] - 1 if player == 2 else 0, player == 2]
+
+
+@pytest.mark.parametrize("settings", [{}, {"hidden": (), "exploration": 0.3}])
+def test_it_learns_the_known_strategy_of_nim(settings):
+    agent = SelfPlayTD(Nim(), seed=0, **settings).learn(episodes=1000)
+    for stones in (1, 2, 3, 5, 6, 7, 9, 10, 11, 13):
+        assert agent.choose((stones, 0)) == stones % 4
+    assert agent.rank((2, 1))[0] == (2, 1.0)
+    assert agent.predict((6, 0), action_masks=[0, 1, 0, 0])[0] == 1
+
+
+def test_a_player_acts_only_on_what_it_may_know():
+    agent = SelfPlayTD(Guess(), seed=0).learn(episodes=1500)
+    assert agent.rank((0,)) == agent.rank((1,))
+    assert [agent.choose(state) for state in [(0,), (0, 1, 1), (1, 1, 1)]] == [1, 0, 1]
+    result = match(Guess(), agent, "random", 1800)
+    assert result.points_per_game == pytest.approx(26 / 3, abs=3 * result.standard_error)
+    assert result.opponent_points_per_game == pytest.approx(5, abs=0.3)
+
+
+def test_match_statistics_are_exact_for_known_players():
+    def perfect(state):
+        return state[0] % 4 or 1
+
+    game = Nim()
+    game.opening_turns = 0
+    result = match(game, perfect, lambda state: 1, 9)
+    assert (result.games, result.win_rate, result.standard_error) == (10, 1, 0)
+    result = match(game, perfect, perfect, 10)
+    assert (result.points_per_game, result.score, result.draw_rate) == (0, 0.5, 0)
+    even = match(Nim(), "random", "random", 2000, seed=1)
+    assert even.win_rate_error == pytest.approx(0.5 / 2000**0.5, rel=0.1)
+    assert even == match(Nim(), "random", "random", 2000, seed=1)
+    with pytest.raises(InputError, match="not legal"):
+        match(game, lambda state: 4, "random", 2)
+
+
+def test_a_save_or_a_copy_changes_nothing_and_code_is_asked_for_again(tmp_path):
+    def features(state, player):
+        return [state[0] % 4 == 0]
+
+    path = tmp_path / "nim.safetensors"
+    agent = SelfPlayTD(Nim, features=features, seed=0).learn(episodes=20)
+    agent.save(path)
+    with pytest.raises(InputError, match="env=game"):
+        tdagents.load(path)
+    with pytest.raises(InputError, match="features="):
+        tdagents.load(path, env=Nim())
+    with pytest.raises(InputError, match="plays Nim, not Guess"):
+        tdagents.load(path, env=Guess())
+    whole = knowledge(SelfPlayTD(Nim(), features=features, seed=0).learn(episodes=50))
+    for twin in tdagents.load(path, env=Nim(), features=features), copy.deepcopy(agent):
+        assert same(knowledge(twin.learn(episodes=30)), whole)
+
+
+def test_a_saved_file_cannot_name_code_to_run(tmp_path):
+    (tmp_path / "game.py").write_text("raise SystemExit('it ran')")
+    path = tmp_path / "nim.safetensors"
+    SelfPlayTD(Nim()).save(path)
+    saved = read_record(path)
+    for kind in ("PythonSelfPlay", "SelfPlayTD"):
+        for name in (str(tmp_path / "game.py"), f"openspiel:{tmp_path}/game.py"):
+            write_record(path, Record(kind, {"env": name}, saved.state, saved.arrays))
+            with pytest.raises(InputError):
+                tdagents.load(path)
+
+
+def grow(self, state, move):
+    state.append(move)
+    return state
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"start": lambda self: [13, 0], "play": grow}, "changes the state"),
+        ({"play": lambda *_: None}, "return the new state"),
+        ({"moves": lambda *_: []}, "no move"),
+        ({"player": lambda *_: 2}, "0 to 1"),
+        ({"returns": lambda self, state: None if state[0] else 1}, "each of 2 players"),
+        ({"returns": lambda self, state: None if state[0] else [np.nan, 0]}, "finite"),
+        ({"features": lambda *_: [np.nan]}, "finite"),
+        ({"features": lambda self, state, _: [1] * state[0]}, "same count"),
+        ({"has_hidden_information": True}, "n_moves"),
+    ],
+)
+def test_mistakes_in_the_rules_are_named(changes, message):
+    with pytest.raises(InputError, match=message):
+        SelfPlayTD(type("Faulty", (Nim,), changes)()).learn(episodes=5)
+
+
+def test_divergence_is_reported():
+    agent = SelfPlayTD(Nim(), hidden=(), learning_rate=1.5, seed=0)
+    with pytest.raises(tdagents.DivergenceError, match=r"learning_rate=1\.5"):
+        agent.learn(episodes=300)
+    assert abs(agent.network.weights).max() < 1000
+
+
+def test_an_endless_game_is_cut_off():
+    game = type("Endless", (Nim,), {"play": lambda self, state, _: state, "max_turns": 30})()
+    agent = SelfPlayTD(game).learn(episodes=2)
+    assert agent.num_timesteps == 60
+    assert match(game, agent, "random", 2).draw_rate == 1
+
+
+def test_each_tier_refuses_the_others_settings():
+    with pytest.raises(InputError, match="outputs"):
+        SelfPlayTD(Nim(), outputs="win")
+    with pytest.raises(InputError, match="features="):
+        SelfPlayTD("tictactoe", features=len)
+    assert "lam" in inspect.signature(SelfPlayTD).parameters
+    assert pickle.loads(pickle.dumps(SelfPlayTD(Nim(), lam=0.5))).lam == 0.5
+
+
+def test_the_commands_take_a_python_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    source = textwrap.dedent(inspect.getsource(Nim))
+    (tmp_path / "my nim.py").write_text(f"from tdenvs.games.python import PythonGame\n{source}")
+    assert run(["train", "my nim.py", "--games", "300", "--seed", "0"]) == 0
+    capsys.readouterr()
+    assert run(["train", "my nim.py", "--games", "600", "--resume", "--json"]) == 0
+    trained = json.loads(capsys.readouterr().out)
+    assert trained["games"] == 600
+    assert run(["match", "my nim.py:Nim", trained["file"], "random", "--games=200", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["win_rate"] > 0.9
+    for game, player, message in [
+        ("my nim.py:Nym", "random", "my nim.py:Nim"),
+        ("other.py", "random", "no file"),
+        ("my nim.py", "random@2", "cannot search"),
+        ("tictactoe", trained["file"], "plays Nim"),
+    ]:
+        assert run(["match", game, player, "random"]) == 2
+        assert message in capsys.readouterr().err
