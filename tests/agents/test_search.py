@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+import plain_networks as plain
+import tdagents
+from tdagents.games.search import UNFILTERED, PlayFilter
+from tdenvs.backgammon import Position
+from tdenvs.backgammon.dice import DICE
+from tdenvs.errors import InputError
+
+GAME = Position.game
+MIDDLE = Position.parse("zIZxgCbgPGYIIw")
+LAST_SHOT = Position({8: 1, 2: 1}, {20: 1, 1: 14})
+
+
+@pytest.fixture(scope="module")
+def player():
+    return tdagents.SelfPlayTD(hidden=20, seed=0).learn(episodes=3000)
+
+
+def exhaustive(player, result, ply):
+    """The chances of the side that has just played."""
+    if ply == 1 or result.is_over:
+        return plain.other_side(plain.chances(GAME, player.network, result.state))
+    replies = (
+        max(
+            (exhaustive(player, play.result, ply - 1) for play in result.plays(dice)),
+            key=plain.points,
+        )
+        for dice in DICE
+    )
+    return plain.other_side(GAME.roll_chances @ np.array(list(replies)))
+
+
+@pytest.mark.parametrize(
+    ("position", "dice", "ply"),
+    [
+        pytest.param(MIDDLE, (4, 4), 1, marks=pytest.mark.kernels),
+        pytest.param(Position.parse("AACA/z8oVUlKKQ"), (1, 1), 1, marks=pytest.mark.kernels),
+        (Position.start(), (6, 5), 2),
+        (LAST_SHOT, (2, 1), 2),
+        pytest.param(LAST_SHOT, (2, 1), 3, marks=pytest.mark.kernels),
+    ],
+)
+def test_unfiltered_search_equals_the_exhaustive_one(player, position, dice, ply):
+    ranking = player.rank(position, dice, ply, UNFILTERED)
+    assert sorted(entry.play.result.id for entry in ranking) == sorted(
+        p.result.id for p in position.plays(dice)
+    )
+    for entry in ranking:
+        truth = exhaustive(player, entry.play.result, ply)
+        np.testing.assert_allclose(entry.probabilities, truth, atol=2e-5)
+        assert entry.equity == pytest.approx(plain.points(truth), abs=5e-5)
+
+
+@pytest.mark.parametrize("ply", [1, 2, 3])
+def test_a_ranking_is_in_order_and_starts_with_the_choice(player, ply):
+    for dice in [(4, 4), (6, 1), (3, 2)]:
+        ranking = player.rank(MIDDLE, dice, ply)
+        equities = [entry.equity for entry in ranking]
+        assert equities == sorted(equities, reverse=True)
+        assert (ranking[0].play, ranking[0].ply) == (player.choose(MIDDLE, dice, ply), ply)
+
+
+def test_the_filter_leaves_weak_plays_shallow(player):
+    depths = [entry.ply for entry in player.rank(MIDDLE, "44", 2, PlayFilter(3, 1))]
+    assert depths[:3] == [2, 2, 2]
+    assert depths.count(1) > len(depths) / 2
+
+
+def test_a_batch_is_searched_as_its_members_are(player, monkeypatch):
+    monkeypatch.setattr("tdagents.games.search._MAX_LISTED", 500)
+    together = player.at_ply(2).play(np.tile(MIDDLE.state, (21, 1)), np.arange(21), None)
+    assert list(map(Position.from_state, together)) == [
+        player.choose(MIDDLE, d, 2).result for d in DICE
+    ]
+
+
+def test_a_winning_play_has_its_exact_value(player):
+    (entry,) = player.rank(Position({1: 1}, {24 - 1: 1, 6: 14}), "21")
+    assert (entry.equity, entry.probabilities) == (3, (1, 1, 1, 0, 0))
+
+
+def test_bad_questions(player):
+    for arguments, cause in [
+        ((MIDDLE, "44", 4), "ply"),
+        ((MIDDLE, "44", 0), "ply"),
+        ((MIDDLE, "47"), "dice"),
+        ((MIDDLE.id, "44"), "Position.parse"),
+        ((Position({6: 1}, {}), "44"), "over"),
+    ]:
+        for ask in (player.choose, player.rank):
+            with pytest.raises(InputError, match=cause):
+                ask(*arguments)
+    with pytest.raises(InputError, match="plays tictactoe"):
+        tdagents.SelfPlayTD("tictactoe").choose(MIDDLE, "44")

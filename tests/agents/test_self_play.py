@@ -1,0 +1,131 @@
+import copy
+
+import numpy as np
+import pytest
+
+import plain_networks as plain
+import tdagents
+from tdagents import DivergenceError, SelfPlayTD
+from tdenvs.backgammon import Position
+from tdenvs.errors import InputError
+from tdenvs.games.states import features, legal_results
+
+GAME = Position.game
+
+
+def one_game(**settings):
+    """An agent after one game, its weights before it, and the states of that game."""
+    agent = SelfPlayTD(hidden=12, learning_rate=0.1, lam=0.6, seed=3, **settings).learn(
+        episodes=300
+    )
+    before, turns = agent.network.weights.astype(float), agent.num_timesteps
+    agent.learn(episodes=1)
+    return agent, before, agent._workers[0].memory.states[: agent.num_timesteps - turns + 1]
+
+
+def trace_formula(agent, weights, states, online):
+    """Δwₜ = α (Yₜ₊₁ − Yₜ) Σₖ λᵗ⁻ᵏ ∇Yₖ, term by term, with every Y from the first player's side."""
+
+    def prediction(t, w):
+        y = plain.chances(GAME, agent.network, states[t], w)
+        return plain.other_side(y) if t % 2 else y
+
+    alpha = agent.learning_rate / (1 + (agent.num_episodes - 1) / agent.halving_games)
+    change, past = np.zeros_like(weights), []
+    for t in range(len(states) - 1):
+        w = weights + change if online else weights
+        gradient = plain.gradients(agent.network, features(GAME, states[t]), w)
+        past.append(np.array([-gradient[0], *gradient[3:], *gradient[1:3]]) if t % 2 else gradient)
+        trace = sum(agent.lam ** (t - k) * past[k] for k in range(t + 1))
+        change += alpha * (prediction(t + 1, w) - prediction(t, w)) @ trace
+    return change
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("outputs", ["points", "win"])
+@pytest.mark.parametrize("update", ["game", "move"])
+def test_a_game_changes_the_weights_as_the_trace_formula_says(update, outputs):
+    agent, before, states = one_game(update=update, outputs=outputs)
+    change = agent.network.weights - before
+    np.testing.assert_allclose(
+        change, trace_formula(agent, before, states, update == "move"), atol=3e-6
+    )
+    assert abs(change - trace_formula(agent, before, states, update != "move")).max() > 3e-5
+
+
+def test_each_move_of_self_play_is_the_best_play_of_some_roll():
+    agent, before, states = one_game()
+    np.testing.assert_array_equal(states[0], GAME.start)
+    for state, after in zip(states[:6], states[1:], strict=False):
+        options = (legal_results(GAME, state, roll) for roll in range(21))
+        best = [
+            min(rows, key=lambda s: plain.points(plain.chances(GAME, agent.network, s, before)))
+            for rows in options
+        ]
+        assert any((after == result).all() for result in best)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_same_seed_and_threads_give_the_same_weights(threads):
+    a, b, c = (
+        SelfPlayTD(hidden=16, seed=s, threads=threads).learn(episodes=1700) for s in (1, 1, 2)
+    )
+    assert a.num_episodes == 1700
+    np.testing.assert_array_equal(a.network.weights, b.network.weights)
+    assert not np.array_equal(a.network.weights, c.network.weights)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_stop_a_save_and_a_copy_change_nothing(threads, tmp_path):
+    unbroken = SelfPlayTD(seed=1, threads=threads).learn(episodes=9000)
+    first = SelfPlayTD(seed=1, threads=threads).learn(episodes=9000, callback=lambda _: False)
+    assert 0 < first.num_episodes < 9000
+    first.save(tmp_path / "a")
+    for agent in (tdagents.load(tmp_path / "a"), copy.deepcopy(first)):
+        agent.learn(episodes=9000 - agent.num_episodes)
+        np.testing.assert_array_equal(agent.network.weights, unbroken.network.weights)
+        assert agent.value(Position.start()) == unbroken.value(Position.start())
+
+
+def test_a_budget_of_steps_ends_with_a_whole_game():
+    agent = SelfPlayTD(seed=0).learn(5000)
+    assert 5000 <= agent.num_timesteps < 5000 + GAME.max_turns
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_it_learns_to_beat_pubeval(threads):
+    agent = SelfPlayTD(seed=0, threads=threads).learn(episodes=60_000)
+    result = tdagents.match("backgammon", agent, "pubeval", 4000)
+    assert result.points_per_game > 3 * result.standard_error
+
+
+@pytest.mark.parametrize("rate", [50, 1e6, 1e300])
+def test_divergence_names_the_step_size_and_keeps_the_weights(rate):
+    agent = SelfPlayTD(seed=0).learn(episodes=500)
+    good, agent.learning_rate = agent.network.weights.copy(), rate
+    with pytest.raises(DivergenceError, match=r"learning_rate=\d"):
+        agent.learn(episodes=2000)
+    np.testing.assert_array_equal(agent.network.weights, good)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"env": "bakgammon"},
+        {"hidden": 0},
+        {"hidden": 10**6},
+        {"hidden": "80"},
+        {"lam": 1.5},
+        {"learning_rate": float("nan")},
+        {"learning_rate": 0},
+        {"update": "online"},
+        {"outputs": 5},
+        {"activation": "rleu"},
+        {"threads": 0},
+        {"seed": -1},
+    ],
+    ids=str,
+)
+def test_bad_settings_are_named(setting):
+    with pytest.raises(InputError, match="|".join(setting).replace("env", "game")):
+        SelfPlayTD(**setting)

@@ -1,0 +1,113 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import tdagents
+from tdlab.cli import run
+
+TRAIN = ["train", "backgammon", "--seed", "5", "--hidden", "16"]
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tdagents.games.training._FINAL_GAMES", 200)
+
+
+def test_it_leaves_a_network_and_a_plot_and_can_run_twice(capsys, tmp_path):
+    for _ in range(2):
+        assert run(["train", "backgammon", "--games", "600", "--json"]) == 0
+        out, err = capsys.readouterr()
+        result = json.loads(out)
+        assert "against pubeval" in err
+        assert tdagents.load(result["file"]).num_episodes == result["games"] == 600
+        assert (tmp_path / result["plot"]).read_bytes().startswith(b"\x89PNG")
+    assert len(list((tmp_path / "runs").iterdir())) == 4
+
+
+def test_the_recorded_command_repeats_the_run():
+    run(["train", "backgammon", "--games", "700", "--hidden", "20,8", "--lam", "0.2", "--out", "a"])
+    first = tdagents.load("a")
+    run([*first.notes["command"].split()[1:], "--out", "b"])
+    np.testing.assert_array_equal(first.network.weights, tdagents.load("b").network.weights)
+
+
+@pytest.mark.parametrize(("stop", "threads"), [(signal.SIGINT, 2), (signal.SIGKILL, 1)])
+def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(stop, threads, tmp_path):
+    command = [*TRAIN, "--games", "50000", "--threads", str(threads), "--out", "net"]
+    command += ["--checkpoint-seconds", "0.05"]
+    with subprocess.Popen([sys.executable, "-m", "tdlab", *command]) as process:
+        while not (tmp_path / "net").exists() or tdagents.load("net").num_episodes == 0:
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(stop)
+    assert process.returncode == (130 if stop == signal.SIGINT else -stop)
+    assert 0 < tdagents.load("net").num_episodes < 50_000
+    assert run([*command, "--resume"]) == 0
+    unbroken = tdagents.SelfPlayTD(hidden=16, seed=5, threads=threads).learn(episodes=50_000)
+    np.testing.assert_array_equal(tdagents.load("net").network.weights, unbroken.network.weights)
+
+
+def test_a_file_is_replaced_only_when_asked(capsys, tmp_path):
+    (tmp_path / "net").write_text("precious")
+    for extra in [], ["--resume"]:
+        assert run([*TRAIN, "--games", "10", "--out", "net", *extra]) == 2
+        assert (tmp_path / "net").read_text() == "precious"
+    assert "--overwrite" in capsys.readouterr().err
+    assert run([*TRAIN, "--games", "10", "--out", "net", "--overwrite"]) == 0
+
+
+def test_resuming_with_other_settings_is_refused(capsys):
+    run([*TRAIN, "--games", "10"])
+    assert run([*TRAIN, "--games", "20", "--lam", "0.123", "--resume"]) == 2
+    assert "lam" in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_divergence_keeps_the_checkpoint(capsys):
+    run([*TRAIN, "--games", "600", "--out", "net"])
+    good = tdagents.load("net")
+    assert (
+        run([*TRAIN, "--games", "5000", "--out", "net", "--resume", "--learning-rate", "1e5"]) == 1
+    )
+    assert "learning_rate=100000" in capsys.readouterr().err
+    np.testing.assert_array_equal(tdagents.load("net").network.weights, good.network.weights)
+
+
+def test_a_time_limit_ends_the_run():
+    assert run([*TRAIN, "--minutes", "0.002", "--out", "net"]) == 0
+    assert tdagents.load("net").num_episodes > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train chess", "unknown game"),
+        ("train backgammon --games 0", "--games"),
+        ("train backgammon --games many", "--games"),
+        ("train backgammon --games 5 --minutes 1", "not both"),
+        ("train backgammon --minutes nan", "--minutes"),
+        ("train backgammon --hidden lots", "--hidden"),
+        ("train backgammon --hidden -5", "hidden"),
+        ("train backgammon --lam 2", "lam"),
+        ("train backgammon --preset bset", "did you mean 'best'"),
+        ("train backgammon --preset best --update move", "--update"),
+        ("train backgammon --resume", "to resume"),
+        ("train backgammon --out .", "folder"),
+        ("train backgammon --out /dev/null/net", "cannot write"),
+        ("train backgammon --gams 5", "--games"),
+        ("match backgammon random", "Missing argument"),
+        ("match backgammon random \x1b[2J", "no player"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(arguments, cause, capsys, tmp_path):
+    assert run(arguments.split()) == 2
+    out, err = capsys.readouterr()
+    assert (out, len(err.splitlines())) == ("", 1)
+    assert cause in err
+    assert "\x1b" not in err
+    assert not list(tmp_path.iterdir())
