@@ -20,8 +20,9 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command()(match)
-app.command()(hint)
-app.command()(rollout)
+# An XGID without its label begins with a dash.
+app.command(context_settings={"ignore_unknown_options": True})(hint)
+app.command(context_settings={"ignore_unknown_options": True})(rollout)
 
 
 def run(arguments: Sequence[str]) -> int:

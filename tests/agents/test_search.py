@@ -54,7 +54,8 @@ def test_unfiltered_search_equals_the_exhaustive_one(player, position, dice, ply
 
 
 @pytest.mark.parametrize("ply", [1, 2, 3])
-def test_a_ranking_is_in_order_and_starts_with_the_choice(player, ply):
+def test_a_ranking_is_in_order_and_starts_with_the_choice(ply):
+    player = tdagents.load("best")
     for dice in [(4, 4), (6, 1), (3, 2)]:
         ranking = player.rank(MIDDLE, dice, ply)
         equities = [entry.equity for entry in ranking]
@@ -62,7 +63,8 @@ def test_a_ranking_is_in_order_and_starts_with_the_choice(player, ply):
         assert (ranking[0].play, ranking[0].ply) == (player.choose(MIDDLE, dice, ply), ply)
 
 
-def test_the_filter_leaves_weak_plays_shallow(player):
+def test_the_filter_leaves_weak_plays_shallow():
+    player = tdagents.load("best")
     depths = [entry.ply for entry in player.rank(MIDDLE, "44", 2, PlayFilter(3, 1))]
     assert depths[:3] == [2, 2, 2]
     assert depths.count(1) > len(depths) / 2

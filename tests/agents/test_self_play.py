@@ -1,4 +1,5 @@
 import copy
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -56,7 +57,7 @@ def test_a_game_changes_the_weights_as_the_trace_formula_says(update, outputs):
 def test_each_move_of_self_play_is_the_best_play_of_some_roll():
     agent, before, states = one_game()
     np.testing.assert_array_equal(states[0], GAME.start)
-    for state, after in zip(states[:6], states[1:], strict=False):
+    for state, after in pairwise(states[:7]):
         options = (legal_results(GAME, state, roll) for roll in range(21))
         best = [
             min(rows, key=lambda s: plain.points(plain.chances(GAME, agent.network, s, before)))

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import tdagents
@@ -60,6 +61,7 @@ def test_a_stuck_turn_is_an_answer(capsys):
         (["hint", "AAAAAgAAAAAAAA", "31"], "over"),
         (["rollout", "AAAAAgAAAAAAAA"], "over"),
         (["hint", START, "31", "--ply", "9"], "ply"),
+        (["hint", START, "31", "--plies", "2"], "no option --plies"),
         (["rollout", START, "--games", "0"], "games"),
         (["hint", START, "31", "--player", "OTHER"], "plays tictactoe"),
     ],
@@ -93,8 +95,6 @@ def test_match_reports_the_librarys_result(capsys):
 )
 def test_ctrl_c_prints_the_result_so_far(module, words, capsys, monkeypatch):
     def one_block_then_ctrl_c(play, total, threads):
-        import numpy as np
-
         yield play(np.arange(4))
         raise KeyboardInterrupt
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from tdagents.games.lineup import find_player
-from tdagents.games.playout import draws, in_blocks, play_out
+from tdagents.games.playout import draw_rolls, in_blocks, play_out, some_at_random
 from tdagents.parallel import check_threads
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.errors import whole_number
 from tdenvs.games.game import Game, find_game
-from tdenvs.games.players import Player, RandomPlayer
+from tdenvs.games.players import Player
 from tdenvs.games.python import PythonGame, find_python_game, is_python_game
 
 MAX_GAMES = 10**9
@@ -95,13 +95,8 @@ def _both_seats(game: Game, a: Player, b: Player, key: int, runs: Ints) -> Ints:
 
 def _play(game: Game, seats: tuple[Player, Player], key: int, runs: Ints) -> Ints:
     def take_turn(turn: int, going: Ints, states: Array) -> Array:
-        dice, luck, whim = draws(key, runs[going], turn, 3)
-        possible = game.opening_rolls if turn == 0 else game.rolls
-        rolls = possible[(dice * len(possible)).astype(np.int64)]
+        rolls, luck, whim = draw_rolls(game, key, runs[going], turn)
         results = seats[turn % 2].play(states, rolls, luck)
-        if game.match_randomness:
-            varied = whim < game.match_randomness
-            results[varied] = RandomPlayer(game).play(states[varied], rolls[varied], luck[varied])
-        return results
+        return some_at_random(game, states, rolls, luck, whim < game.match_randomness, results)
 
     return play_out(game, np.tile(game.start, (len(runs), 1)), take_turn)

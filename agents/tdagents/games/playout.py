@@ -7,10 +7,11 @@ from typing import TypeAlias
 import numpy as np
 
 from tdagents.parallel import spread
-from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.compiled import kernel
 from tdenvs.compiled.random import reseed, uniform
 from tdenvs.games.game import UNFINISHED, Game
+from tdenvs.games.players import RandomPlayer
 from tdenvs.games.states import outcomes
 
 Turn: TypeAlias = Callable[[int, Ints, Array], Array]
@@ -37,6 +38,22 @@ def draws(key: int, runs: Ints, turn: int, count: int) -> Floats:
     numbers = np.empty((count, len(runs)))
     _draw(key, runs, turn, np.empty(1, np.uint64), numbers)
     return numbers
+
+
+def draw_rolls(game: Game, key: int, runs: Ints, turn: int) -> tuple[Ints, Floats, Floats]:
+    """The rolls of games that began at the start, and two more uniform numbers for each."""
+    dice, luck, whim = draws(key, runs, turn, 3)
+    possible = game.opening_rolls if turn == 0 else game.rolls
+    return possible[(dice * len(possible)).astype(np.int64)], luck, whim
+
+
+def some_at_random(
+    game: Game, states: Array, rolls: Ints, luck: Floats, which: Bools, results: Array
+) -> Array:
+    """The results, with some of them replaced by random plays."""
+    if which.any():
+        results[which] = RandomPlayer(game).play(states[which], rolls[which], luck[which])
+    return results
 
 
 @kernel

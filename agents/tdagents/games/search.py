@@ -43,7 +43,7 @@ class PlayFilter(NamedTuple):
 
 DEFAULT_FILTER = PlayFilter()
 UNFILTERED = PlayFilter(1 << 30, math.inf)
-_BEST_ONLY = PlayFilter(1, 0.0)
+BEST_ONLY = PlayFilter(1, 0.0)
 
 
 class Plays(NamedTuple):
@@ -125,7 +125,7 @@ class Search:
     ) -> Plays:
         """The best play of each turn. Without `value_all`, a play with no rival stays shallow."""
         if ply == 1:
-            return self.shallow(states, rolls, _BEST_ONLY)
+            return self.shallow(states, rolls, BEST_ONLY)
         at_once = max(
             _MAX_LISTED // min(keep.plays, self.game.max_results) // len(self.game.roll_chances), 1
         )
@@ -146,7 +146,7 @@ class Search:
             wanted = np.bincount(plays.turns)[plays.turns] > (0 if value_all else 1)
             if wanted.any():
                 plays.chances[wanted] = self.value(plays.results[wanted], depth, keep)
-            plays = plays.filtered(keep.narrowed(depth - 1) if depth < ply else _BEST_ONLY)
+            plays = plays.filtered(keep.narrowed(depth - 1) if depth < ply else BEST_ONLY)
         return plays
 
     def ranked(

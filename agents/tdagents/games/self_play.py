@@ -29,7 +29,7 @@ DEFAULTS: dict[str, Any] = {
     "outputs": "points",
     "computed_inputs": False,
     "learning_rate": 0.1,
-    "halving_games": 1_000_000,
+    "halving_games": 500_000,
     "lam": 0.7,
     "update": "game",
     "exploration": 0.0,

@@ -1,130 +1,117 @@
-"""Training targets from self-play with the luck taken out, and fitting a network to them.
+"""Training targets from self-play, quick or careful, and the gradient of the loss on them.
 
-Most of a TD error in backgammon is the dice. Averaging the next prediction over all rolls, each
-with its best play, removes that noise at the price of playing all 21:
-
-    Gₜ = Σ p(roll)·Y(best result of the roll) + λ (Gₜ₊₁ − Yₜ₊₁)
-
-With only the roll that was thrown in the sum, this is the ordinary λ-return.
+Most of a TD error in backgammon is the dice. A careful target has none of that noise: it is the
+2-ply value, which averages over all rolls. And since a player only ever compares the plays of one
+turn, the best few are learnt together, with extra weight on the differences between them.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tdagents.games.chances import change_sides
-from tdagents.games.evaluation import Evaluator, evaluate, first_highest, score_results
+from tdagents.games.chances import equity, for_the_other_side
+from tdagents.games.evaluation import Evaluator, evaluate
+from tdagents.games.playout import draw_rolls, play_out, some_at_random
+from tdagents.games.search import BEST_ONLY, PlayFilter, Plays, Search
 from tdagents.networks.passes import backward
-from tdagents.optimizers import Optimizer, adam
 from tdenvs.arrays import Array, Floats, Ints
-from tdenvs.compiled import cells, inline, kernel
-from tdenvs.compiled.random import below, reseed, uniform
-from tdenvs.games.game import UNFINISHED, Game
-from tdenvs.games.states import new_states
+from tdenvs.compiled import cells, kernel
+from tdenvs.compiled.cells import CELLS
+from tdenvs.games.game import Game
 
-BATCH = 128
-_NEAR_BEST = 0.2  # exploration picks among the plays within this much equity of the best
+RIVALS = PlayFilter(plays=3, margin=0.15)
+_TURNS_AT_ONCE = 48  # few enough for their activations to stay in the cache
 
 
-class Samples(NamedTuple):
+class Turns(NamedTuple):
+    """For each turn, a few rival states, and the chances of the side to move in each."""
+
+    counts: Array
     states: Array
+    """[turn, rival, cell]"""
     targets: Floats
-    """The chances of the side to move in each state."""
+    """[turn, rival, output]"""
 
 
-def new_samples(n: int, n_outputs: int) -> Samples:
-    return Samples(new_states(n), np.empty((n, n_outputs), np.float32))
+def new_turns(n: int, n_outputs: int) -> Turns:
+    states = np.zeros((n, RIVALS.plays, CELLS), np.uint8)
+    return Turns(np.ones(n, np.uint8), states, np.zeros((n, RIVALS.plays, n_outputs), np.float32))
 
 
-class Games(NamedTuple):
-    """Some games to play. A game's dice depend only on the key and its number."""
+def quick_turns(search: Search, key: int, games: Ints, exploration: float, lam: float) -> Turns:
+    """Each position of some games, with its λ-return Gₜ = Yₜ₊₁ + λ (Gₜ₊₁ − Yₜ₊₁)."""
+    game, history = search.game, []
 
-    key: int
-    first: int
-    last: int
-    average_dice: bool
-    lam: float
-    exploration: float
+    def take_turn(turn: int, going: Ints, states: Array) -> Array:
+        rolls, luck, whim = draw_rolls(game, key, games[going], turn)
+        best = search.best(states, rolls)
+        history.append((going, states, best.chances, whim < exploration))
+        return some_at_random(game, states, rolls, luck, whim < exploration, best.results)
 
-
-@kernel
-def play_for_targets(
-    game: Game,
-    evaluator: Evaluator,
-    games: Games,
-    stream: Array,
-    next_y: Floats,
-    lams: Floats,
-    out: Samples,
-) -> int:
-    """Write a sample for each turn of the games, and count them. Needs one spare row."""
-    n, predictions, n_outputs = 0, evaluator.work.outputs, out.targets.shape[1]
-    for number in range(games.first, games.last):
-        reseed(stream, games.key, number)
-        states, targets = out.states[n:], out.targets[n:]
-        cells.write(states[0], cells.read(game.start))
-        length = 0
-        while length < game.max_turns and game.outcome(states[length]) == UNFINISHED:
-            t, length = length, length + 1
-            rolls = game.opening_rolls if t == 0 else game.rolls
-            thrown = rolls[below(stream, len(rolls))]
-            for output in range(n_outputs):
-                targets[t, output] = 0.0
-            for roll in range(len(game.roll_chances)):
-                if roll != thrown and not games.average_dice:
-                    continue
-                n_plays = game.results(states[t], roll, evaluator.results)
-                score_results(game, evaluator, states[t], n_plays)
-                best = first_highest(evaluator.equities, n_plays)
-                share = game.roll_chances[roll] if games.average_dice else 1.0
-                for output in range(n_outputs):
-                    targets[t, output] += share * predictions[best, output]
-                if roll == thrown:
-                    choice = best
-                    if uniform(stream) < games.exploration:
-                        choice = _any_near(evaluator.equities, n_plays, best, stream)
-                    cells.write(states[t + 1], cells.read(evaluator.results[choice]))
-                    lams[t] = games.lam if choice == best else 0.0
-                    for output in range(n_outputs):
-                        next_y[t, output] = predictions[best, output]
-        for t in range(length - 1, -1, -1):
-            if t + 1 < length:
-                for output in range(n_outputs):
-                    targets[t, output] += lams[t] * (targets[t + 1, output] - next_y[t, output])
-            change_sides(targets[t], 1.0)
-        n += length
-    return n
+    play_out(game, np.tile(game.start, (len(games), 1)), take_turn)
+    returns = np.zeros((len(games), history[0][2].shape[1]), np.float32)
+    goes_on = np.zeros(len(games), bool)
+    targets: list[Floats] = []
+    for going, _, next_y, explored in reversed(history):
+        lams = lam * (goes_on[going] & ~explored)[:, None]
+        returns[going] = next_y + lams * (for_the_other_side(returns[going]) - next_y)
+        goes_on[going] = True
+        targets.insert(0, returns[going])
+    owners, states, *_ = map(np.concatenate, zip(*history, strict=True))
+    order = np.argsort(owners, kind="stable")
+    turns = new_turns(len(order), returns.shape[1])
+    turns.states[:, 0], turns.targets[:, 0] = states[order], np.concatenate(targets)[order]
+    return turns
 
 
-@inline
-def _any_near(equities: Floats, n: int, best: int, stream: Array) -> int:
-    choice, seen = best, 0
-    for k in range(n):
-        if equities[k] > equities[best] - _NEAR_BEST:
-            seen += 1
-            choice = k if below(stream, seen) == 0 else choice
-    return choice
+def careful_turns(search: Search, key: int, games: Ints, exploration: float) -> Turns:
+    """The results of the best plays in each turn of some games, with their 2-ply values."""
+    game, history = search.game, []
+
+    def take_turn(turn: int, going: Ints, states: Array) -> Array:
+        rolls, luck, whim = draw_rolls(game, key, games[going], turn)
+        plays = search.shallow(states, rolls, RIVALS)
+        chances = search.chances(plays.results, ply=1)
+        history.append((going, np.bincount(plays.turns), plays.results, chances))
+        best = Plays(plays.turns, plays.results, for_the_other_side(chances)).filtered(BEST_ONLY)
+        return some_at_random(game, states, rolls, luck, whim < exploration, best.results)
+
+    play_out(game, np.tile(game.start, (len(games), 1)), take_turn)
+    owners, counts, states, targets = map(np.concatenate, zip(*history, strict=True))
+    turns = new_turns(len(counts), targets.shape[1])
+    filled = np.arange(RIVALS.plays) < counts[:, None]
+    turns.counts[:], turns.states[filled], turns.targets[filled] = counts, states, targets
+    order = np.argsort(owners, kind="stable")
+    return Turns(*(array[order] for array in turns))
 
 
 @kernel
-def fit_targets(
-    game: Game,
-    evaluator: Evaluator,
-    optimizer: Optimizer,
-    gradient: Floats,
-    learning_rate: float,
-    samples: Samples,
-    order: Ints,
+def add_loss_gradient(
+    game: Game, evaluator: Evaluator, turns: Turns, batch: Ints, contrast: float, gradient: Floats
 ) -> None:
-    """One step of Adam on the cross-entropy of each batch of samples, taken in this order."""
-    network, work, states = evaluator.network, evaluator.work, evaluator.results
-    for first in range(0, len(order), BATCH):
-        batch = order[first : first + BATCH]
-        for r in range(len(batch)):
-            cells.write(states[r], cells.read(samples.states[batch[r]]))
-        evaluate(game, evaluator, states[: len(batch)], states[0][:0])
-        for r in range(len(batch)):
-            for output in range(work.errors.shape[1]):
-                work.errors[r, output] = work.outputs[r, output] - samples.targets[batch[r], output]
-        backward(network, work, len(batch), gradient)
-        adam(optimizer, network.weights, gradient, learning_rate, 1 / BATCH)
+    """The loss is the cross-entropy, plus ½·contrast·(e − ē)² for each rival.
+
+    Here e is the error in a rival's equity, and ē its mean over the turn.
+    """
+    y, errors, states = evaluator.work.outputs, evaluator.work.errors, evaluator.results
+    more = y.shape[1] // 2
+    for first in range(0, len(batch), _TURNS_AT_ONCE):
+        part, n = batch[first : first + _TURNS_AT_ONCE], 0
+        for turn in part:
+            for rival in range(turns.counts[turn]):
+                cells.write(states[n], cells.read(turns.states[turn, rival]))
+                n += 1
+        evaluate(game, evaluator, states[:n], states[0][:0])
+        n = 0
+        for turn in part:
+            count, targets, mean_error = turns.counts[turn], turns.targets[turn], 0.0
+            for rival in range(count):
+                mean_error += (equity(y[n + rival]) - equity(targets[rival])) / count
+            for rival in range(count):
+                pull = contrast * (equity(y[n]) - equity(targets[rival]) - mean_error)
+                for output in range(y.shape[1]):
+                    worth = 2.0 if output == 0 else 1.0 if output <= more else -1.0
+                    slope = worth * y[n, output] * (1 - y[n, output])
+                    errors[n, output] = y[n, output] - targets[rival, output] + pull * slope
+                n += 1
+        backward(evaluator.network, evaluator.work, n, gradient)

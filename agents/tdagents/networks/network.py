@@ -35,14 +35,17 @@ class Network(NamedTuple):
 
     def layers(self, vector: Floats | None = None) -> list[tuple[Floats, Floats]]:
         """Views (W, b) of each layer, which computes f(x @ W + b); or of a gradient's layers."""
-        flat = self.weights if vector is None else vector
-        *hidden, output = np.split(flat, self.offsets[1:-1])
-        views = []
-        for block, (n_in, n_out) in zip(hidden, pairwise(self.sizes), strict=False):
-            rows = block.reshape(n_in + 1, -1)[:, :n_out]
-            views.append((rows[:-1], rows[-1]))
-        rows = output.reshape(self.sizes[-1], -1)
-        return [*views, (rows[:, : self.sizes[-2]].T, rows[:, -LANES])]
+        *hidden, output = self.matrices(vector)
+        views = [
+            (rows[:-1, :n], rows[-1, :n]) for rows, n in zip(hidden, self.sizes[1:], strict=False)
+        ]
+        return [*views, (output[:, : self.sizes[-2]].T, output[:, -1])]
+
+    def matrices(self, vector: Floats | None = None) -> list[Floats]:
+        """Each layer's block as it is stored, biases and padding too."""
+        *hidden, output = np.split(self.weights if vector is None else vector, self.offsets[1:-1])
+        blocks = [block.reshape(n + 1, -1) for block, n in zip(hidden, self.sizes, strict=False)]
+        return [*blocks, output.reshape(self.sizes[-1], -1)[:, : 1 - LANES]]
 
     def arrays(self, vector: Floats | None = None, prefix: str = "") -> dict[str, Floats]:
         """The same views, under the names that a file gives them."""

@@ -47,8 +47,12 @@ def read_question(words: list[str]) -> Question:
     """The shell splits a pasted "Position ID: …" into words. The dice are the short last ones."""
     from tdenvs.backgammon import Position, parse_dice
     from tdenvs.backgammon.ids import read_id
+    from tdenvs.errors import InputError
 
     words = " ".join(words).split()
+    for word in words:
+        if word.startswith("--") and ":" not in word:
+            raise InputError(f"there is no option {word}: see --help")
     cut = len(words)
     while cut > 1 and len(words[cut - 1]) <= 5 and not words[cut - 2].endswith(":"):
         cut -= 1

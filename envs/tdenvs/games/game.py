@@ -204,7 +204,6 @@ _CONSTANTS = (
     "start",
     "rolls",
     "opening_rolls",
-    "roll_chances",
     "max_turns",
     "input_numbers",
     "input_values",

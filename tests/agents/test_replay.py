@@ -1,0 +1,107 @@
+import copy
+
+import numpy as np
+import pytest
+from scipy.special import xlogy
+
+import plain_networks as plain
+import tdagents
+from tdagents import DivergenceError, ReplayTD
+from tdagents.games.search import Search
+from tdagents.games.targets import add_loss_gradient, careful_turns, quick_turns
+from tdagents.networks.network import new_network
+from tdagents.networks.soap import Soap
+from tdenvs.backgammon import Position
+from tdenvs.errors import InputError
+from tdenvs.games.states import features
+
+GAME = Position.game
+PLAN = {"hidden": (24, 16), "quick_games": 96, "careful_games": 96, "buffer_size": 3000, "seed": 0}
+
+
+@pytest.fixture(scope="module")
+def search():
+    return tdagents.load("td-gammon-1.0").search
+
+
+def test_quick_targets_are_lambda_returns(search):
+    _, states, targets = quick_turns(search, 1, np.arange(1), exploration=0, lam=0.6)
+    y = [plain.chances(GAME, search.network, state) for state in states[:, 0]]
+    assert targets[-1, 0, 0] == 1  # the last mover has won
+    for t in range(len(y) - 1):
+        expected = plain.other_side(0.4 * y[t + 1] + 0.6 * targets[t + 1, 0])
+        np.testing.assert_allclose(targets[t, 0], expected, atol=2e-5)
+
+
+def test_careful_targets_are_two_ply_values(search):
+    counts, states, targets = careful_turns(search, 1, np.arange(1), exploration=0)
+    assert set(counts) == {1, 2, 3}
+    for rival in range(counts[3]):
+        position = Position.from_state(states[3, rival])
+        player = tdagents.load("td-gammon-1.0")
+        best = [
+            player.rank(position, (a, b))[0].probabilities for a in range(1, 7) for b in range(1, 7)
+        ]
+        np.testing.assert_allclose(targets[3, rival], np.mean(best, axis=0), atol=1e-5)
+
+
+@pytest.mark.kernels
+def test_the_gradient_of_the_loss_matches_finite_differences(search):
+    turns, batch = careful_turns(search, 2, np.arange(2), exploration=0), np.arange(1, 20).repeat(3)
+    rng = np.random.default_rng(0)
+    network = new_network(GAME.n_inputs, (32, 16), 5, rng, "relu")
+
+    def loss(weights):
+        total = 0
+        for turn in batch:
+            n = turns.counts[turn]
+            y = plain.predict(network, [features(GAME, s) for s in turns.states[turn, :n]], weights)
+            target = turns.targets[turn, :n]
+            errors = plain.points(y.T) - plain.points(target.T)
+            total -= (xlogy(target, y) + xlogy(1 - target, 1 - y)).sum()
+            total += 50 / 2 * ((errors - errors.mean()) ** 2).sum()
+        return total
+
+    gradient = np.zeros_like(network.weights)
+    add_loss_gradient(GAME, Search(GAME, network).evaluator, turns, batch, 50.0, gradient)
+    step = 1e-7 * rng.normal(size=len(gradient))
+    slope = (loss(network.weights + step) - loss(network.weights - step)) / 2
+    assert gradient @ step == pytest.approx(slope, rel=1e-3)
+
+
+def test_soap_solves_least_squares_with_correlated_inputs():
+    rng = np.random.default_rng(0)
+    x = (rng.normal(size=(500, 12)) + 10 * rng.normal(size=(500, 1))).astype(np.float32)
+    truth = rng.normal(size=(12, 3)).astype(np.float32)
+    weights, optimizer = np.zeros_like(truth), Soap(truth.shape)
+    for step in range(600):
+        optimizer.descend(weights, x.T @ x @ (weights - truth), 0.05 * (1 - step / 600))
+    np.testing.assert_allclose(weights, truth, atol=0.02)
+
+
+def test_threads_stops_and_saves_change_nothing(tmp_path):
+    unbroken = ReplayTD(**PLAN).learn(episodes=192)
+    agent = ReplayTD(**PLAN, threads=2)
+    while agent.num_episodes < 192:
+        agent.learn(episodes=192 - agent.num_episodes, callback=lambda _: False)
+        agent.save(tmp_path / "net")
+        agent = copy.deepcopy(tdagents.load(tmp_path / "net"))
+    for name, array in unbroken.network.arrays().items():
+        np.testing.assert_array_equal(agent.network.arrays()[name], array)
+    assert (tmp_path / "net").stat().st_size < 50_000  # the buffer is gone
+    with pytest.raises(InputError, match="finished its plan"):
+        agent.learn(episodes=1)
+
+
+def test_it_learns_to_beat_pubeval():
+    agent = ReplayTD(hidden=(48, 16), quick_games=20_000, careful_games=400, seed=0)
+    result = tdagents.match(GAME, agent.learn(episodes=20_400), "pubeval", 2000)
+    assert result.points_per_game > 3 * result.standard_error
+
+
+def test_divergence_keeps_the_weights():
+    agent = ReplayTD(**PLAN).learn(episodes=32)
+    good, agent.learning_rate = agent.network.weights.copy(), 1e6
+    with pytest.raises(DivergenceError, match="learning_rate"):
+        agent.learn(episodes=64)
+    np.testing.assert_array_equal(agent.network.weights, good)
