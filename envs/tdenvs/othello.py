@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tdenvs.arrays import Array
+from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.compiled import bits, cells, inline, subroutine
 from tdenvs.compiled.bits import members
 from tdenvs.compiled.cells import CELLS, Board
@@ -12,6 +12,7 @@ from tdenvs.games.grids import (
     MINE,
     THEIRS,
     GridDisplay,
+    holds_only_stones,
     pass_turn,
     stone_inputs,
     stones,
@@ -33,6 +34,30 @@ _START[[27, 28, 35, 36]] = THEIRS, MINE, MINE, THEIRS
 # The standard weights of a corner quadrant, in hundredths so that ties are exact.
 _QUADRANT = [[100, -25, 10, 5], [-25, -25, 1, 1], [10, 1, 5, 2], [5, 1, 2, 1]]
 _WEIGHTS = np.pad(_QUADRANT, (0, 4), "symmetric").ravel()
+
+# The network's n-tuples (Lucas 2008). Each is read in all eight symmetries, which share weights.
+_SHAPES = (
+    "a1 b1 c1 d1 e1 f1 g1 h1",
+    "a2 b2 c2 d2 e2 f2 g2 h2",
+    "a3 b3 c3 d3 e3 f3 g3 h3",
+    "a4 b4 c4 d4 e4 f4 g4 h4",
+    "a1 b2 c3 d4 e5 f6 g7 h8",
+    "a1 b1 c1 d1 a2 b2 c2 d2",
+    "b1 c1 a2 b2 c2 a3 b3 c3",
+)
+_TUPLE_SIZE, _CELL_INPUTS, _COUNTS = 8, 2 * CELLS, 10
+_PATTERNS = 3**_TUPLE_SIZE
+
+
+def _in_every_symmetry(shape: str) -> list[Array]:
+    squares = [
+        8 * (int(row) - 1) + "abcdefgh".index(column) for column, row in map(tuple, shape.split())
+    ]
+    turned = [np.rot90(np.arange(CELLS, dtype=np.uint8).reshape(8, 8), k) for k in range(4)]
+    return [view.ravel()[squares] for board in turned for view in (board, board.T)]
+
+
+_TUPLES = np.concatenate([_in_every_symmetry(shape) for shape in _SHAPES])
 
 
 @inline
@@ -56,13 +81,19 @@ def moves(mine: int, theirs: int) -> int:
 
 
 @inline
-def _after(mine: int, theirs: int, square: int) -> Board:
-    """Place a disc and turn over those that it outflanks. The other side is then to move."""
+def _gains(mine: int, theirs: int, square: int) -> int:
+    """The square of a new disc, and the discs that it outflanks."""
     gained = 1 << square
     for step, inner in _DIRECTIONS:
         forwards, backwards = _runs(1 << square, theirs & inner, step)
         gained |= forwards if forwards << step & mine else 0
         gained |= backwards if backwards >> step & mine else 0
+    return gained
+
+
+@inline
+def _after(mine: int, theirs: int, square: int) -> Board:
+    gained = _gains(mine, theirs, square)
     return with_stones(theirs & ~gained, mine | gained)
 
 
@@ -114,6 +145,34 @@ def weighted_squares(state: Array, result: Array) -> float:
     return float(score)
 
 
+@subroutine
+def pattern_inputs(state: Array, indices: Ints, amounts: Floats) -> int:
+    """Each tuple sets one input: its squares, read in base 3. So does each side's disc count."""
+    n = len(_TUPLES)
+    for k in range(n):
+        pattern = k // 8
+        for place in range(_TUPLE_SIZE):
+            pattern = 3 * pattern + state[_TUPLES[k, place]]
+        indices[k], amounts[k] = _CELL_INPUTS + 2 * _COUNTS + pattern, 1
+    for side, discs in enumerate(stones(state)):
+        indices[n + side] = _CELL_INPUTS + side * _COUNTS + min(bits.count(discs), _COUNTS - 1)
+        amounts[n + side] = 1
+    return n + 2
+
+
+@subroutine
+def known_chances(state: Array, chances: Floats) -> None:
+    """A side that can take the last few discs has won.
+
+    Self-play learns to keep few discs, and seldom meets the greedy opponent who punishes that.
+    """
+    mine, theirs = stones(state)
+    if bits.count(theirs) < _COUNTS:
+        for square in members(moves(mine, theirs)):
+            if theirs & ~_gains(mine, theirs, square) == 0:
+                chances[0] = 1.0
+
+
 def _disc(side: int, x: float, y: float, width: float) -> list[Shape]:
     shadow = Disc(x + 1, y + 2, 0.41 * width, "#1b4a35")
     return [shadow, Disc(x, y, 0.41 * width, ("#1c1d22", "#fbf6e9")[side])]
@@ -137,16 +196,27 @@ OTHELLO = Game(
     pass_turn=pass_turn,
     outcome=outcome,
     max_turns=120,  # 60 discs, with at most one pass before each
-    n_inputs=128,
+    n_inputs=_CELL_INPUTS,
     cell_inputs=stone_inputs(8),
+    n_computed_inputs=2 * _COUNTS + len(_SHAPES) * _PATTERNS,
+    computed_inputs=pattern_inputs,
+    known_chances=known_chances,
     benchmark="weighted-squares",
     benchmark_score=weighted_squares,
     match_randomness=0.1,
-    training={"exploration": 0.1},
-    training_games=200_000,
+    training={
+        "hidden": (),
+        "computed_inputs": True,
+        "learning_rate": 0.02,
+        "halving_games": 100_000,
+        "lam": 0.5,
+        "exploration": 0.1,
+    },
+    training_games=100_000,
     n_actions=PASS + 1,
     legal_actions=legal_actions,
     act=act,
     completions=results,
+    is_possible=holds_only_stones,
     display=GridDisplay(8, "#2f7d57", "#17402d", _disc, _flaw),
 )

@@ -54,11 +54,11 @@ class Imitation(NetworkPlayer):
         activation: str = "sigmoid",
         outputs: str = "points",
         computed_inputs: bool = False,
-        sharpness: float = 30.0,
+        sharpness: float = 60.0,
         consistency: float = 30.0,
         learning_rate: float = 0.01,
         halving_choices: int = 100_000,
-        weight_decay: float = 0.0,
+        weight_decay: float = 0.03,
         batch_size: int = 32,
         seed: int | None = None,
     ) -> None:

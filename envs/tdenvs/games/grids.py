@@ -36,6 +36,11 @@ def pass_turn(state: Array, out: Array) -> None:
     cells.write(out, with_stones(theirs, mine))
 
 
+@inline
+def holds_only_stones(state: Array) -> bool:
+    return bool(cells.at_least(cells.read(state), THEIRS + 1) == 0)
+
+
 def stone_inputs(size: int) -> Callable[[int, int], dict[int, float]]:
     """Two inputs for each square: a stone of the side to move, and one of the other side."""
     return lambda cell, value: (
