@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.arrays import Array, Floats
 from tdenvs.compiled import bits, cells, inline, subroutine
 from tdenvs.compiled.bits import members
 from tdenvs.compiled.cells import CELLS, Board
@@ -26,6 +26,7 @@ PASS = 64
 # the edges also keeps a shifted set from wrapping round the board.
 _INNER_COLUMNS, _INNER_ROWS = 0x7E7E7E7E7E7E7E7E, 0x00FFFFFFFFFFFF00
 _INNER = _INNER_COLUMNS & _INNER_ROWS
+_CORNERS = 0x8100000000000081 - 2**64  # as a signed number
 _DIRECTIONS = (1, _INNER_COLUMNS), (7, _INNER), (8, _INNER_ROWS), (9, _INNER)
 
 _START = np.zeros(CELLS, np.uint8)
@@ -35,29 +36,7 @@ _START[[27, 28, 35, 36]] = THEIRS, MINE, MINE, THEIRS
 _QUADRANT = [[100, -25, 10, 5], [-25, -25, 1, 1], [10, 1, 5, 2], [5, 1, 2, 1]]
 _WEIGHTS = np.pad(_QUADRANT, (0, 4), "symmetric").ravel()
 
-# The network's n-tuples (Lucas 2008). Each is read in all eight symmetries, which share weights.
-_SHAPES = (
-    "a1 b1 c1 d1 e1 f1 g1 h1",
-    "a2 b2 c2 d2 e2 f2 g2 h2",
-    "a3 b3 c3 d3 e3 f3 g3 h3",
-    "a4 b4 c4 d4 e4 f4 g4 h4",
-    "a1 b2 c3 d4 e5 f6 g7 h8",
-    "a1 b1 c1 d1 a2 b2 c2 d2",
-    "b1 c1 a2 b2 c2 a3 b3 c3",
-)
-_TUPLE_SIZE, _CELL_INPUTS, _COUNTS = 8, 2 * CELLS, 10
-_PATTERNS = 3**_TUPLE_SIZE
-
-
-def _in_every_symmetry(shape: str) -> list[Array]:
-    squares = [
-        8 * (int(row) - 1) + "abcdefgh".index(column) for column, row in map(tuple, shape.split())
-    ]
-    turned = [np.rot90(np.arange(CELLS, dtype=np.uint8).reshape(8, 8), k) for k in range(4)]
-    return [view.ravel()[squares] for board in turned for view in (board, board.T)]
-
-
-_TUPLES = np.concatenate([_in_every_symmetry(shape) for shape in _SHAPES])
+_FEW = 10  # discs, below which a side may lose them all
 
 
 @inline
@@ -145,19 +124,27 @@ def weighted_squares(state: Array, result: Array) -> float:
     return float(score)
 
 
+@inline
+def _neighbours(squares: int) -> int:
+    left, right = squares >> 1 & 0x7F7F7F7F7F7F7F7F, squares << 1 & ~0x0101010101010101
+    row = squares | left | right
+    return row | row << 8 | row >> 8 & (1 << 56) - 1
+
+
 @subroutine
-def pattern_inputs(state: Array, indices: Ints, amounts: Floats) -> int:
-    """Each tuple sets one input: its squares, read in base 3. So does each side's disc count."""
-    n = len(_TUPLES)
-    for k in range(n):
-        pattern = k // 8
-        for place in range(_TUPLE_SIZE):
-            pattern = 3 * pattern + state[_TUPLES[k, place]]
-        indices[k], amounts[k] = _CELL_INPUTS + 2 * _COUNTS + pattern, 1
-    for side, discs in enumerate(stones(state)):
-        indices[n + side] = _CELL_INPUTS + side * _COUNTS + min(bits.count(discs), _COUNTS - 1)
-        amounts[n + side] = 1
-    return n + 2
+def concepts(state: Array, out: Floats) -> None:
+    """What a network is slow to work out from single squares: for each side, then for both."""
+    mine, theirs = stones(state)
+    empty = ~(mine | theirs)
+    for first, own, other in ((0, mine, theirs), (6, theirs, mine)):
+        open_to_it = moves(own, other)
+        out[first] = bits.count(open_to_it) / 8  # mobility
+        out[first + 1] = bits.count(open_to_it & _CORNERS)
+        out[first + 2] = bits.count(own & _neighbours(empty)) / 8  # the frontier
+        out[first + 3] = bits.count(own & _neighbours(empty & _CORNERS)) / 2
+        out[first + 4] = bits.count(own) / 16
+        out[first + 5] = max(_FEW - bits.count(own), 0) / 5
+    out[12], out[13] = bits.count(empty) / 32, bits.count(empty) % 2
 
 
 @subroutine
@@ -167,7 +154,7 @@ def known_chances(state: Array, chances: Floats) -> None:
     Self-play learns to keep few discs, and seldom meets the greedy opponent who punishes that.
     """
     mine, theirs = stones(state)
-    if bits.count(theirs) < _COUNTS:
+    if bits.count(theirs) < _FEW:
         for square in members(moves(mine, theirs)):
             if theirs & ~_gains(mine, theirs, square) == 0:
                 chances[0] = 1.0
@@ -196,20 +183,20 @@ OTHELLO = Game(
     pass_turn=pass_turn,
     outcome=outcome,
     max_turns=120,  # 60 discs, with at most one pass before each
-    n_inputs=_CELL_INPUTS,
+    n_inputs=2 * CELLS,
     cell_inputs=stone_inputs(8),
-    n_computed_inputs=2 * _COUNTS + len(_SHAPES) * _PATTERNS,
-    computed_inputs=pattern_inputs,
+    n_computed_inputs=14,
+    computed_inputs=concepts,
     known_chances=known_chances,
     benchmark="weighted-squares",
     benchmark_score=weighted_squares,
     match_randomness=0.1,
     training={
-        "hidden": (),
+        "activation": "relu",
         "computed_inputs": True,
         "learning_rate": 0.02,
         "halving_games": 100_000,
-        "lam": 0.5,
+        "lam": 0.7,
         "exploration": 0.1,
     },
     training_games=100_000,

@@ -11,13 +11,14 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 import pytest
-from contracts import EnvContract, play_from_reset, same
 from gymnasium.error import ResetNeeded
 from pettingzoo.test import api_test, render_test, seed_test
 
+from contracts import EnvContract, play_from_reset, same
 from tdenvs.errors import InputError
 from tdenvs.games.game import find_game
 from tdenvs.games.players import RandomPlayer
+from tdenvs.window import Window
 
 TITLES = "Backgammon", "TicTacToe", "Othello"
 every_game = pytest.mark.parametrize("title", TITLES)
@@ -44,7 +45,7 @@ def finish(env, seed=0):
 @pytest.fixture(autouse=True)
 def _no_window_and_no_waiting(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setattr("tdenvs.games.referee.FRAMES_A_SECOND", 0)
+    monkeypatch.setattr("tdenvs.games.referee.Window", lambda title, fps: Window(title, 1000))
 
 
 class TestBackgammon(EnvContract):

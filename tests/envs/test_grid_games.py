@@ -6,13 +6,14 @@ from itertools import product
 import numba
 import numpy as np
 import pytest
-from game_trees import children, tictactoe_losses
+from scipy.ndimage import binary_dilation
 
+from game_trees import children, tictactoe_losses
 from tdenvs.errors import InputError
 from tdenvs.games.game import UNFINISHED
 from tdenvs.games.players import BenchmarkPlayer, RandomPlayer
 from tdenvs.games.states import legal_results, outcomes
-from tdenvs.othello import OTHELLO, pattern_inputs
+from tdenvs.othello import OTHELLO, concepts
 from tdenvs.tictactoe import TICTACTOE
 
 
@@ -100,18 +101,15 @@ def test_weighted_squares_takes_the_best_weighted_result():
         state = rng.choice(results)
 
 
-def test_othellos_tuples_are_the_same_in_every_symmetry():
-    compiled = numba.njit(lambda *args: pattern_inputs(*args))
-
-    def inputs(grid):
-        indices, amounts = np.zeros(100, int), np.zeros(100)
-        return sorted(indices[: compiled(grid.flatten(), indices, amounts)])
-
-    grid, other = np.random.default_rng(0).integers(3, size=(2, 8, 8), dtype=np.uint8)
-    assert inputs(grid) == inputs(grid.T) == inputs(np.rot90(grid)) != inputs(other)
-    assert (
-        inputs(np.full((8, 8), 2, np.uint8))[-1] == OTHELLO.n_inputs + OTHELLO.n_computed_inputs - 1
-    )
+def test_othellos_concepts_agree_with_counting():
+    compiled, out = numba.njit(lambda state, out: concepts(state, out)), np.zeros(14)
+    corners = np.isin(np.arange(64), [0, 7, 56, 63]).reshape(8, 8)
+    for state in np.random.default_rng(0).integers(3, size=(30, 64), dtype=np.uint8):
+        compiled(state, out)
+        grid, around = state.reshape(8, 8), np.ones((3, 3))
+        assert out[0] * 8 == len(slow_othello_results(state))
+        assert out[8] * 8 == np.sum((grid == 2) & binary_dilation(grid == 0, around))
+        assert out[3] * 2 == np.sum((grid == 1) & binary_dilation((grid == 0) & corners, around))
 
 
 @pytest.mark.parametrize(
