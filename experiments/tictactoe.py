@@ -36,7 +36,7 @@ for state in states:
             states.append(result)
     moves.append([number[result.tobytes()] for result in results])
 points = outcomes(TICTACTOE, np.array(states))
-unfinished = np.flatnonzero(points == UNFINISHED)
+unfinished = [i for i, following in enumerate(moves) if following]
 
 
 @cache
@@ -49,7 +49,7 @@ def judge(player: Player) -> tuple[float, float]:
     """Exactly: the share of positions that it misplays, and how often random play beats it."""
     no_dice = np.zeros(len(unfinished), np.int64)
     plays = player.play(np.array(states)[unfinished], no_dice, np.zeros(len(unfinished)))
-    choice = {i: number[play.tobytes()] for i, play in zip(unfinished.tolist(), plays, strict=True)}
+    choice = {i: number[play.tobytes()] for i, play in zip(unfinished, plays, strict=True)}
 
     @cache
     def chance_of_losing(i: int, is_its_turn: bool) -> float:

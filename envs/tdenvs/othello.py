@@ -132,7 +132,7 @@ def _neighbours(squares: int) -> int:
 
 
 @subroutine
-def concepts(state: Array, out: Floats) -> None:
+def concepts(state: Array, table: Floats, out: Floats) -> None:
     """What a network is slow to work out from single squares: for each side, then for both."""
     mine, theirs = stones(state)
     empty = ~(mine | theirs)
@@ -148,7 +148,7 @@ def concepts(state: Array, out: Floats) -> None:
 
 
 @subroutine
-def known_chances(state: Array, chances: Floats) -> None:
+def known_chances(state: Array, table: Floats, chances: Floats) -> None:
     """A side that can take the last few discs has won.
 
     Self-play learns to keep few discs, and seldom meets the greedy opponent who punishes that.

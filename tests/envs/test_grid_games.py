@@ -102,7 +102,7 @@ def test_weighted_squares_takes_the_best_weighted_result():
 
 
 def test_othellos_concepts_agree_with_counting():
-    compiled, out = numba.njit(lambda state, out: concepts(state, out)), np.zeros(14)
+    compiled, out = numba.njit(lambda state, out: concepts(state, out[:0], out)), np.zeros(14)
     corners = np.isin(np.arange(64), [0, 7, 56, 63]).reshape(8, 8)
     for state in np.random.default_rng(0).integers(3, size=(30, 64), dtype=np.uint8):
         compiled(state, out)
