@@ -8,11 +8,12 @@ import hashlib
 import inspect
 import re
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.runtime import rtsys
 
 _IMPORT = re.compile(rb"^from (td(?:envs|agents)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -25,6 +26,14 @@ def keep_on_disk(dispatcher: Any) -> None:
         return
     source = Path(inspect.getfile(dispatcher.py_func))
     dispatcher._cache._cache_file._source_stamp = (source_stamp(source), numba.config.BOUNDSCHECK)
+    dispatcher._cache.load_overload = partial(_load, dispatcher._cache)
+
+
+def _load(disk: Any, signature: Any, context: Any) -> Any:
+    """Numba's own loader first imports the whole compiler, and SciPy, which takes half a second."""
+    rtsys.initialize(context)
+    with disk._guard_against_spurious_io_errors():
+        return disk._load_overload(signature, context)
 
 
 @cache
