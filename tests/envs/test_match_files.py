@@ -117,7 +117,7 @@ VARIANTS = {
     "one tab": lambda text: re.sub(" {2,}", "\t", text),
     "no-break spaces": lambda text: text.replace("  ", "\xa0\xa0"),
     "title": lambda text: "Club final: 3 : 1\n12) Game of the year\n\n" + text,
-    "footer": lambda text: text + "\nThanks for playing\n",
+    "footer": lambda text: text + "\nAnn wins the cup at 21:30\n",
     "comments": lambda text: text.replace("  3)", "; what a roll\n  3)"),
     "no final newline": str.rstrip,
 }
@@ -206,6 +206,7 @@ def test_other_files_are_refused(read, tmp_path):
         (bytes(range(256)) * 40, "binary"),
         (b"", "no game"),
         ("Shopping list\n", "no game"),
+        ("Game 1\nA : 0  B : 0\n" + "Doubles => 2  Takes\n" * 6000, "more than 10,000 turns"),
         (b" " * 20_000_001, "over 20 MB"),
     ]:
         with pytest.raises(InputError, match=message):

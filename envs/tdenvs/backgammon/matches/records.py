@@ -47,6 +47,13 @@ class Turns(Sequence[Turn]):
             np.array([turn.play.result.state for turn in listed], np.uint8).reshape(-1, CELLS),
         )
 
+    @classmethod
+    def joined(cls, parts: Iterable["Turns"]) -> Self:
+        """The turns of several games, one after another."""
+        columns = [(p.sides, p.states, p.rolls, p.results) for p in [*parts] or [cls.of([])]]
+        sides, states, rolls, results = map(np.concatenate, zip(*columns, strict=True))
+        return cls(sides, states, rolls, results)
+
     def __len__(self) -> int:
         return len(self.sides)
 

@@ -14,6 +14,7 @@ from tdenvs.errors import InputError
 from tdenvs.games.states import new_states
 
 _RIGHT_COLUMN = 20  # sites start it anywhere from 30 to 70, and the left one before 10
+_MOST_ENTRIES = 10_000
 _ROLLS = {f"{a}{b}:": roll for (a, b), roll in ROLL_OF.items()}
 _CUBE_VERBS: dict[str, CubeVerb] = {
     "doubles": "double",
@@ -31,7 +32,7 @@ _ENTRY = re.compile(rf"(\d\d:|{'|'.join([*_CUBE_VERBS, *_RESULT_VERBS])})")
 _ROW_NUMBER = re.compile(r"\s*(\d+\)\s*)?")
 _REPEATED_ROW_NUMBER = re.compile(r"\s\d+\)\s*$")
 _STAKE = re.compile(r"(?:(?:=>|to)\s*(\d{1,9}))?")
-_POINTS = re.compile(r"(?:(\d{1,9})\s*points?)?[a-z\s().!]*")
+_POINTS = re.compile(r"(?:(\d{1,9})\s*points?|(?!\d))[^/]*")
 
 
 class BadLine(Exception):
@@ -56,11 +57,13 @@ class Sheet:
         """`text` is in lower case and has no comment."""
         margin, *parts = _ENTRY.split(text)
         if not _ROW_NUMBER.fullmatch(margin):
-            if self.winner is not None and not parts:
+            if self.winner is not None and not (parts and "/" in text):
                 return  # a remark below the game
             raise InputError(f"cannot read {text.strip()[:60]!r}")
         if not parts:
             return
+        if len(self.rolled) + len(self.cube_actions) > _MOST_ENTRIES:
+            raise InputError(f"the game has more than {_MOST_ENTRIES:,} turns")
         is_second_row = len(self.rolled) == 1 and not self.cube_actions
         if is_second_row and parts[0] not in _RESULT_VERBS:
             # Only the right column can be alone in the first row, however it is indented.

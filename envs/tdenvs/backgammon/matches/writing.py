@@ -37,15 +37,12 @@ def _game_lines(game: RecordedGame) -> Iterator[str]:
         if side == 0 or not rows or rows[-1][1]:
             rows.append(["", ""])
         rows[-1][side] = entry
-    result = f" Wins {game.points} point{'s' * (game.points != 1)}"
-    # GNU Backgammon misreads a row that holds nothing but a drop.
-    shares_a_row = game.winner == 1 and rows and not rows[-1][1]
-    if shares_a_row:
-        rows[-1][1] = result
     for number, (left, right) in enumerate(rows, 1):
-        yield f"{number:3}) {left:<{_COLUMN}}{right}".rstrip()
-    if game.winner is not None and not shares_a_row:
-        yield " " * (5 + _COLUMN * game.winner) + result
+        # The padding stays at the end of a line too: GNU Backgammon misreads a very short one.
+        yield f"{number:3}) {left:<{_COLUMN}}{right}"
+    if game.winner is not None:
+        indent = " " * (6 + _COLUMN * game.winner)
+        yield f"{indent}Wins {game.points} point{'s' * (game.points != 1)}"
 
 
 def _entries(game: RecordedGame) -> list[tuple[int, str]]:
