@@ -1,0 +1,39 @@
+"""What the commands that take match files share."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from tdlab.terminal import say
+
+if TYPE_CHECKING:
+    from tdenvs.backgammon import Match
+
+Files = Annotated[
+    list[Path], Argument(metavar="FILES...", help="Match files (.mat, .txt), or folders of them.")
+]
+
+
+class MatchFiles:
+    """Goes through files and folders. A bad file is reported, and the others are still read."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        from tdenvs.backgammon.matches.folders import find_match_files
+
+        self.faults: list[str] = []
+        self.files = find_match_files(paths, self._complain)
+
+    def __iter__(self) -> Iterator[tuple[Path, "Match"]]:
+        from tdenvs.backgammon.matches.folders import read_matches
+
+        return read_matches(self.files, self._complain)
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self.faults else 0
+
+    def _complain(self, error: Exception) -> None:
+        self.faults.append(str(error))
+        say(f"tdlab: {error}")

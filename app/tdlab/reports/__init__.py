@@ -1,0 +1,1 @@
+"""The review of match files, for the terminal, as JSON and as a page."""

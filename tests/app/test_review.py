@@ -1,0 +1,142 @@
+import json
+import re
+
+import numpy as np
+import pytest
+
+import tdagents
+from match_files import PUBEVAL, RANDOM, played_match
+from tdagents.games.review import Review, judge
+from tdagents.games.search import UNFILTERED
+from tdenvs.backgammon import Match, Position, RecordedGame, Turns, match_text, write_match
+from tdlab.cli import run
+
+
+@pytest.fixture(scope="module")
+def player():
+    return tdagents.load("td-gammon-2.1")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "matches" / "old").mkdir(parents=True)
+    write_match(played_match(names=("Ann", "Bob")), tmp_path / "matches" / "one.mat")
+    swapped = played_match((RANDOM, PUBEVAL), ("Bob", "Ann"), games=1, seed=1)
+    write_match(swapped, tmp_path / "matches" / "old" / "two.TXT")
+    (tmp_path / "matches" / "photo.png").write_bytes(bytes(100))
+    return tmp_path / "matches"
+
+
+def review(capsys, *arguments):
+    status = run(["review", *map(str, arguments)])
+    return status, *capsys.readouterr()
+
+
+def loss_by_ranking(player, turn, ply):
+    ranked = player.rank(turn.position, turn.dice, ply, UNFILTERED)
+    return ranked[0].equity - next(each.equity for each in ranked if each.play == turn.play)
+
+
+@pytest.mark.kernels
+def test_totals_agree_with_ranking_every_turn(player):
+    match, totals = played_match(), Review(player, ply=1, worst=3)
+    totals.add(match)
+    for side, name in enumerate(match.players):
+        turns = [turn for game in match.games for turn in game.turns if turn.side == side]
+        choices = [turn for turn in turns if len(turn.position.plays(turn.dice)) > 1]
+        losses = np.array([loss_by_ranking(player, turn, 1) for turn in choices])
+        (found,) = [each for each in totals.players if each.name == name]
+        assert (found.games, found.decisions) == (2, len(choices))
+        assert found.error_rate == pytest.approx(1000 * losses.mean(), abs=0.01)
+        assert found.blunders == sum(losses >= 0.08)
+        assert found.errors + found.blunders == sum(losses >= 0.02)
+        assert [each.played for each in found.worst] == [
+            choices[i].play for i in np.argsort(-losses)[:3]
+        ]
+        for each in found.worst:
+            assert each.better == player.choose(each.played.position, each.played.dice)
+
+
+def test_deeper_losses_agree_with_an_unfiltered_search(player):
+    turns = played_match(games=1).games[0].turns
+    losses = judge(player.search, turns.states, turns.rolls, turns.results, 2).losses
+    exact = np.array([loss_by_ranking(player, turn, 2) for turn in turns])
+    assert np.all(losses <= exact + 1e-4)
+    assert np.mean(abs(losses - exact) < 1e-4) > 0.95
+
+
+def test_a_judge_finds_no_fault_in_its_own_play(player):
+    totals = Review(player, ply=2, threads=2)
+    totals.add(played_match((player.at_ply(2), RANDOM), ("Itself", "Random"), games=1))
+    rates = {each.name: each.error_rate for each in totals.players}
+    assert rates["Itself"] == 0
+    assert rates["Random"] > 50
+
+
+def test_folders_are_searched_and_no_file_counts_twice(folder, capsys):
+    status, out, _ = review(capsys, folder, folder / "one.mat", "--json", "--worst", 2)
+    report = json.loads(out)
+    assert (status, report["files"], report["games"]) == (0, 2, 3)
+    assert "cubeless money game" in report["basis"]
+    players = {each["name"]: each for each in report["players"]}
+    assert players["Ann"]["error_rate"] < players["Bob"]["error_rate"]
+    assert len(players["Bob"]["worst"]) == 2
+    for worst in players["Bob"]["worst"]:
+        plays = map(str, Position.parse(worst["position"]).plays(worst["dice"]))
+        assert {worst["played"], worst["better"]} <= set(plays)
+        (file,) = [path for path in folder.rglob("*") if str(path) == worst["file"]]
+        assert "{}{}:".format(*worst["dice"]) in file.read_text().splitlines()[worst["line"] - 1]
+
+
+def test_threads_do_not_change_the_result(folder, capsys):
+    assert review(capsys, folder, "--threads", 1)[1] == review(capsys, folder, "--threads", 3)[1]
+
+
+def test_a_bad_file_does_not_stop_the_rest(folder, capsys):
+    (folder / "bad.mat").write_text("Game 1\nA : 0  B : 0\n 1) 31: 24/18\n")
+    status, out, err = review(capsys, folder, folder / "photo.png", "--name", "Ann")
+    assert status == 2
+    assert "bad.mat, game 1, line 3" in err
+    assert "photo.png" in err
+    assert out.startswith("3 games in 2 files (2 more could not be read)")
+    assert "cubeless money game" in out
+    assert "Worst plays of Ann" in out
+    assert "Bob" not in out
+
+
+def test_the_report_is_one_file_and_names_stay_text(tmp_path, capsys):
+    names = "<script>alert(1)</script>", "\x1b[2J[bold]\u202eBob"
+    write_match(played_match(names=names), tmp_path / "<b>.mat")
+    status, out, _ = review(capsys, tmp_path, "--html", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert status == 0
+    assert r"\x1b[2J[bold]\u202eBob" in out
+    assert "&lt;script&gt;" in page
+    assert "&lt;b&gt;.mat" in page
+    assert not re.search(r"<script|\x1b|src=|href=|url\(\"(?!data:)", page)
+    assert page.count("<svg") == 2 * 2 * 5
+
+
+def test_a_game_with_no_turns(tmp_path, capsys):
+    empty = RecordedGame(1, ("A", "B"), (0, 0), Turns.of([]), (), 0, 1)
+    (tmp_path / "a.mat").write_text(match_text(Match([empty])))
+    status, out, _ = review(capsys, tmp_path, "--json")
+    assert (status, json.loads(out)["players"][0]["error_rate"]) == (0, None)
+
+
+def test_mistakes_get_one_line(folder, tmp_path, capsys):
+    (tmp_path / "empty").mkdir()
+    before = (folder / "one.mat").read_bytes()
+    for arguments, message in [
+        ([folder, "--html", folder / "one.mat"], "report.html"),
+        ([folder, "--ply", 4], "ply"),
+        ([folder, "--worst", -1], "worst"),
+        ([folder, "--player", "pubeval"], "no player or file"),
+        ([folder, "--name", "Anne"], "did you mean 'Ann'"),
+        ([tmp_path / "empty"], "no .mat or .txt files"),
+        ([tmp_path / "missing.mat"], "cannot read"),
+    ]:
+        status, out, err = review(capsys, *arguments)
+        assert (status, out, len(err.splitlines())) == (2, "", 1)
+        assert message in err
+    assert (folder / "one.mat").read_bytes() == before
