@@ -8,10 +8,10 @@ import numpy as np
 from tdagents.games.acting import game_of
 from tdagents.games.lineup import find_player
 from tdenvs.arrays import Array, Ints
-from tdenvs.backgammon import Play, Position
+from tdenvs.backgammon import Match, Play, Position, Turns
 from tdenvs.compiled import kernel
 from tdenvs.compiled.cells import CELLS
-from tdenvs.errors import InputError, real_number, whole_number
+from tdenvs.errors import InputError, one_of, real_number, whole_number
 from tdenvs.games.game import UNFINISHED, Game
 from tdenvs.games.players import RandomPlayer
 from tdenvs.games.states import find_state, new_states, outcomes
@@ -46,6 +46,18 @@ class Choices:
         results = np.reshape([play.result.state for play in plays], (-1, CELLS))
         rolls = np.array([Position.game.roll_of(play.dice) for play in plays])
         return cls(Position.game, states, rolls, results)
+
+    @classmethod
+    def from_matches(cls, matches: Iterable[Match], name: str | None = None) -> "Choices":
+        """The turns of backgammon matches, as from `read_match`: everyone's, or one player's."""
+        games = [game for match in matches for game in match.games]
+        turns = Turns.joined(game.turns for game in games)
+        choices = cls(Position.game, turns.states, turns.rolls, turns.results)
+        if name is None:
+            return choices
+        one_of("name", name, sorted({player for game in games for player in game.players}))
+        is_theirs = [(np.array(game.players) == name)[game.turns.sides] for game in games]
+        return choices[np.concatenate(is_theirs)]
 
     @classmethod
     def record(

@@ -61,7 +61,7 @@ def train(
     games = None if games is None else whole_number("--games", games, 1, UNLIMITED)
     positive_number("--checkpoint-seconds", checkpoint_seconds)
     options = {
-        "hidden": None if hidden is None else _layers(hidden),
+        "hidden": None if hidden is None else read_layers(hidden),
         "activation": activation,
         "outputs": outputs,
         "learning_rate": learning_rate,
@@ -76,7 +76,7 @@ def train(
     for name in given.keys() - inspect.signature(learner).parameters.keys():
         raise InputError(f"--preset {preset} has no --{name}: leave it out")
 
-    path = out or _default_path(game, resume)
+    path = out or default_path(game, resume)
     plot = path.with_suffix(".png") if path.suffix == ".safetensors" else Path(f"{path}.png")
     agent = _resumed(game, path, settings) if resume else _fresh(game, settings, learner)
     check_writable(path)
@@ -99,7 +99,7 @@ def train(
     return 130 if stopped else 0
 
 
-def _layers(text: str) -> tuple[int, ...]:
+def read_layers(text: str) -> tuple[int, ...]:
     from tdenvs.errors import InputError
 
     try:
@@ -110,7 +110,7 @@ def _layers(text: str) -> tuple[int, ...]:
         ) from None
 
 
-def _default_path(game: str, resume: bool) -> Path:
+def default_path(game: str, resume: bool) -> Path:
     """The first free name, or the last one taken."""
     stem = "-".join(re.findall(r"\w+", Path(game).name.replace(".py", "")))
     paths = (_RUNS / f"{stem}-{n}.safetensors" for n in itertools.count(1))

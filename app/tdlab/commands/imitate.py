@@ -1,0 +1,85 @@
+"""tdlab imitate"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from tdlab.commands.match_files import Files, MatchFiles
+from tdlab.commands.options import AsJson, Seed, Threads
+from tdlab.commands.train import default_path, read_layers
+from tdlab.terminal import compile_notice, counted, progress_bar, say, show
+
+_TEST_GAMES = 2000
+
+
+def imitate(
+    files: Files,
+    name: Annotated[str | None, Option(help="Learn only from the player of this name.")] = None,
+    hidden: Annotated[str, Option(help="Hidden units, or layers as 256,64.")] = "80",
+    epochs: Annotated[int, Option(help="Passes over the recorded plays.")] = 30,
+    out: Annotated[Path | None, Option(help="By default a new file in runs/.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the --out file.")] = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> int:
+    """Train a backgammon player on recorded matches, as Neurogammon was."""
+    from tdagents import Imitation, match
+    from tdagents.files import check_writable
+    from tdagents.games.choices import Choices
+    from tdagents.parallel import check_threads
+    from tdenvs.errors import InputError, whole_number
+
+    epochs, threads = whole_number("--epochs", epochs, 1), check_threads(threads)
+    agent = Imitation("backgammon", hidden=read_layers(hidden), seed=seed)
+    path = out or default_path("imitation", resume=False)
+    check_writable(path)
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists: add --overwrite, or choose another --out")
+    with compile_notice(), progress_bar() as advance:
+        found = MatchFiles(files)
+        matches = [each for _, each in found]
+        if not matches:
+            return found.exit_status
+        choices = Choices.from_matches(matches, name)
+
+        def watch(agent: Imitation) -> None:
+            advance(agent.num_timesteps / (epochs * len(choices)), f"pass {agent.num_episodes + 1}")
+
+        try:
+            agent.fit(choices, epochs, callback=watch)
+        except KeyboardInterrupt:
+            if agent.num_timesteps:
+                agent.save(path)
+                say(f"Stopped in pass {agent.num_episodes + 1}, and saved {path}")
+            raise
+        agent.save(path)
+        random, pubeval = (
+            match("backgammon", agent, rival, _TEST_GAMES, seed=seed, threads=threads)
+            for rival in ("random", "pubeval")
+        )
+        decisions, agreement = int((choices.n_plays > 1).sum()), agent.agreement(choices)
+    result: dict[str, Any] = {
+        "files": len(matches),
+        "faults": found.faults,
+        "decisions": decisions,
+        "epochs": epochs,
+        "agreement": agreement,
+        "win_rate_against_random": random.win_rate,
+        "opponent": "pubeval",
+        "points_per_game": pubeval.points_per_game,
+        "standard_error": pubeval.standard_error,
+        "seed": seed,
+        "file": str(path),
+    }
+    points = f"{pubeval.points_per_game:+.3f} ± {pubeval.standard_error:.3f}"
+    lines = [
+        f"{counted(decisions, 'decision')} from {counted(len(matches), 'file')}, seed {seed}",
+        f"It makes the recorded play in {agreement:.1%} of them",
+        f"{random.win_rate:.1%} of {_TEST_GAMES:,} games won against random play",
+        f"{points} points a game against pubeval",
+        f"Saved {path}",
+    ]
+    show(result, lines, as_json)
+    return found.exit_status

@@ -1,0 +1,66 @@
+import json
+
+import numpy as np
+import pytest
+
+import tdagents
+from match_files import PUBEVAL, RANDOM, played_match
+from tdagents.games.choices import Choices
+from tdenvs.backgammon import Position, write_match
+from tdlab.cli import run
+
+
+@pytest.fixture(scope="module")
+def match():
+    return played_match((PUBEVAL, RANDOM), ("Ann", "Bob"), games=40)
+
+
+@pytest.fixture
+def file(match, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_match(match, "a.mat")
+    return "a.mat"
+
+
+def test_choices_are_one_players_turns(match):
+    plays = [turn.play for game in match.games for turn in game.turns if turn.side == 1]
+    found, expected = Choices.from_matches([match], "Bob"), Choices.from_plays(plays)
+    assert np.array_equal(found.results, expected.results)
+
+
+def test_it_learns_from_the_named_player_and_saves_a_player(file, capsys):
+    reports = {}
+    for name in "Ann", "Bob":
+        assert run(["imitate", file, "--name", name, "--json"]) == 0
+        reports[name] = json.loads(capsys.readouterr().out)
+    good, bad = reports["Ann"], reports["Bob"]
+    assert good["win_rate_against_random"] > 0.95 > bad["win_rate_against_random"]
+    assert good["file"] != bad["file"]
+    player = tdagents.load(good["file"])
+    assert player.choose(Position.start(), (3, 1), ply=2) in Position.start().plays((3, 1))
+    assert run(["review", file, "--player", good["file"], "--ply", "1", "--json"]) == 0
+    rates = {p["name"]: p["error_rate"] for p in json.loads(capsys.readouterr().out)["players"]}
+    assert rates["Ann"] < rates["Bob"]
+
+
+def test_a_bad_file_is_reported_and_the_rest_are_used(file, tmp_path, capsys):
+    assert run(["imitate", file, "missing.mat", "--epochs", "1", "--out", "p.safetensors"]) == 2
+    assert "missing.mat" in capsys.readouterr().err
+    assert tdagents.load(tmp_path / "p.safetensors").num_episodes == 1
+
+
+def test_mistakes_get_one_line_and_write_nothing(file, tmp_path, capsys):
+    before = (tmp_path / file).read_bytes()
+    (tmp_path / "empty.mat").write_text("Game 1\nA : 0  B : 0\n")
+    for arguments in (
+        [file, "--out", file],
+        [file, "--name", "Nobody"],
+        [file, "--epochs", "0"],
+        [file, "--hidden", "many"],
+        ["missing.mat"],
+        ["empty.mat"],
+    ):
+        assert run(["imitate", *arguments]) == 2
+        assert len(capsys.readouterr().err.splitlines()) == 1
+    assert (tmp_path / file).read_bytes() == before
+    assert not list(tmp_path.rglob("*.safetensors"))
