@@ -1,5 +1,6 @@
 """The `tdlab` command."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -7,7 +8,10 @@ import typer
 
 from tdagents.errors import DivergenceError
 from tdlab.commands.hint import hint
+from tdlab.commands.imitate import imitate
 from tdlab.commands.match import match
+from tdlab.commands.play import play
+from tdlab.commands.review import review
 from tdlab.commands.rollout import rollout
 from tdlab.commands.train import train
 from tdlab.terminal import say
@@ -23,6 +27,9 @@ app.command()(match)
 # An XGID without its label begins with a dash.
 app.command(context_settings={"ignore_unknown_options": True})(hint)
 app.command(context_settings={"ignore_unknown_options": True})(rollout)
+app.command()(review)
+app.command()(imitate)
+app.command()(play)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -51,4 +58,6 @@ def _fail(message: object, status: int) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""The backgammon board in the browser: the game, its server and its page."""

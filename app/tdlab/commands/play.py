@@ -1,0 +1,67 @@
+"""tdlab play"""
+
+import contextlib
+import threading
+import webbrowser
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from tdlab.terminal import compile_notice, say
+
+if TYPE_CHECKING:
+    from tdlab.board.session import Session
+
+_PLAYER = "random, pubeval, a shipped name or a file. It searches 2-ply, or as in NAME@1."
+
+
+def play(
+    player: Annotated[str, Argument(metavar="[PLAYER]", help=_PLAYER)] = "best",
+    port: Annotated[int, Option(help="0 takes any free port.")] = 8642,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    seed: Annotated[int | None, Option(help="The same seed gives the same dice.")] = None,
+) -> int:
+    """Play backgammon against the computer, in the browser."""
+    from tdlab.board.server import HOST, listen, make_server
+
+    with listen(port) as listener:
+        with compile_notice():
+            session = new_session(player, seed)
+        server, address = make_server(session), f"http://{HOST}:{listener.getsockname()[1]}/"
+        print(f"The board is at {address}", flush=True)
+        say("Ctrl-C stops it. Download your games from the page first, to keep them.")
+        if not no_browser:
+            # A browser that runs in the terminal would block until it is closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        with contextlib.suppress(KeyboardInterrupt):
+            server.run([listener])
+    return 0
+
+
+def new_session(player: str, seed: int | None = None) -> "Session":
+    """Every opponent is loaded now, so the page chooses among names and never opens a file."""
+    from tdagents.games.lineup import find_network, find_player, split_ply
+    from tdagents.loading import shipped_names
+    from tdenvs.backgammon import Position
+    from tdenvs.errors import whole_number
+    from tdenvs.games.players import Player
+    from tdlab.board.session import Session
+
+    game, (name, ply) = Position.game, split_ply(player)
+    seed = None if seed is None else whole_number("--seed", seed)
+    find_player(game, player)  # refuses a wrong name or depth
+    networks = {shipped: find_network(game, shipped) for shipped in shipped_names()}
+    simple = {simple: find_player(game, simple) for simple in (game.benchmark, "random")}
+    opponents: dict[str, Player] = {**networks, **simple}
+    if name not in opponents:
+        label = Path(name).name.removesuffix(".safetensors")
+        label += " (file)" * (label in opponents)
+        opponents, name = {label: find_network(game, name), **opponents}, label
+    # A turn against each kind of opponent compiles all that the page can ask for.
+    for rival in "best", "random":
+        rehearsal = Session(opponents, rival, 2, networks["best"])
+        rehearsal.hint()
+        rehearsal.follow_hint(0)
+        rehearsal.confirm()
+    return Session(opponents, name, ply or 2, networks["best"], seed)
