@@ -79,7 +79,7 @@ experiment.table(
     ["piece", "usual", "learnt"],
     zip(PIECES, USUAL_VALUES, np.round(weights / pawn, 2), strict=True),
 )
-if not experiment.quick:  # the order takes about 500 games to settle
+if not experiment.quick:  # the order takes about 1,000 games to settle
     in_order = queen > rook > max(bishop, knight) and min(bishop, knight) > pawn > 0
     experiment.claim("queen > rook > bishop and knight > pawn", in_order)
 places = np.arange(len(PIECES))

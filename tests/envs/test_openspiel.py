@@ -118,7 +118,7 @@ def test_any_other_game_learns_from_its_tensor_and_saves(tmp_path):
         ("matrix_rps", "do not take turns"),
         ("misere", "needs parameters"),
         ("negotiation", "dice"),
-        ("tarok", "dice|tensor"),
+        ("coin_game", "no tensor"),
     ],
 )
 def test_unsuitable_games_are_refused(name, message):

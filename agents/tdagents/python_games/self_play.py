@@ -32,6 +32,7 @@ DEFAULTS: dict[str, Any] = {
     "halving_games": 1_000_000,
     "lam": 0.7,
     "exploration": 0.1,
+    "noise": 0.0,
     "initial_value": 0.0,
     "gamma": 1.0,
     "squash": False,
@@ -51,6 +52,7 @@ class PythonSelfPlay(Agent):
         learning_rate: α in the first game. Without one, it is worked out as `TDLambda` does.
         halving_games: a given α is half as large after this many games.
         exploration: the share of moves made at random.
+        noise: the spread of what is added to each value in training, so that close moves are tried.
         initial_value: the first guess at a player's return.
         gamma: the discount for each of a player's own moves. Below 1 it prefers quick wins.
         squash: whether the prediction goes through tanh, for returns from −1 to 1.
@@ -70,6 +72,7 @@ class PythonSelfPlay(Agent):
         halving_games: int | None = None,
         lam: float | None = None,
         exploration: float | None = None,
+        noise: float | None = None,
         initial_value: float | None = None,
         gamma: float | None = None,
         squash: bool | None = None,
@@ -99,6 +102,7 @@ class PythonSelfPlay(Agent):
         self.lam, self.initial_value = setting("lam", lam), setting("initial_value", initial_value)
         self.exploration = real_number("exploration", setting("exploration", exploration), 0, 1)
         self.gamma, self.squash = setting("gamma", gamma), bool(setting("squash", squash))
+        self.noise = real_number("noise", setting("noise", noise), 0)
         self.threads, self.cpu_seconds = check_threads(threads), 0.0
         self.notes: dict[str, Any] = {}
         """JSON values that are saved with the player, such as the command that trained it."""
@@ -179,6 +183,8 @@ class PythonSelfPlay(Agent):
         self, sequences: list[list[Entry]], dice: Random, state: Any, player: int, moves: Any
     ) -> Any:
         rows, values, ends = self._appraise(state, moves)
+        if self.noise:
+            values += self.rng.normal(0, self.noise, len(values))
         choice = best = _any_best(values, dice)
         if dice.random() < self.exploration:
             choice = dice.randrange(len(moves))

@@ -64,7 +64,9 @@ class Estimator(Model):
         """Learn afresh. X has a row for each example; y has its class, or its numbers."""
         fresh = self.__sklearn_clone__()  # so that a failure loses nothing
         x, targets = fresh._take_in(X, y)
-        epochs = self.epochs or max(_FEWEST_EPOCHS, self._usual_updates // len(x))
+        # A linear model's outputs learn apart, so each costs as much as a whole model.
+        updates = self._usual_updates // (1 if self.hidden else targets.shape[1])
+        epochs = self.epochs or max(_FEWEST_EPOCHS, updates // len(x))
         fresh._present(x, targets, epochs, anneal=True)
         vars(self).update(vars(fresh))
         return self

@@ -7,16 +7,19 @@ import numpy as np
 from tdenvs.arrays import Floats, Ints
 from tdenvs.compiled import inline, kernel, subroutine
 
-# Without the squashing a second queen adds little, so queens would seem worth less than rooks.
+# Whichever piece pawns are promoted to gets the credit for mating. So without noise to try the
+# others, a player that once prefers rooks never finds out about queens.
 TRAINING = {
     "hidden": (),
     "squash": True,
     "gamma": 0.97,
     "lam": 0.8,
+    "exploration": 0.05,
+    "noise": 0.05,
     "learning_rate": 0.003,
     "halving_games": 100,
 }
-TRAINING_GAMES = 2_000
+TRAINING_GAMES = 1_500
 
 PIECES = ("queen", "rook", "bishop", "knight", "pawn")
 """The first five features are how many more of each the player has than the opponent."""

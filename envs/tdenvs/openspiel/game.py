@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -35,13 +36,7 @@ class OpenSpielGame(PythonGame):
         self.max_turns = max(self.rules.max_game_length(), self.max_turns)
         if kind.chance_mode != kind.ChanceMode.DETERMINISTIC:
             self.opening_turns = 0
-        self._view = None
-        if kind.provides_information_state_tensor and self.has_hidden_information:
-            self._view = make_observation(
-                self.rules, pyspiel.IIGObservationType(perfect_recall=True)
-            )
-        elif kind.provides_observation_tensor:
-            self._view = make_observation(self.rules)
+        self._view = _view_of(self.rules, self.has_hidden_information)
         self._tailored = _TAILORED.get(kind.short_name)
         if self._tailored and not self._tailored.suits(self.rules.get_parameters()):
             self._tailored = None
@@ -109,6 +104,17 @@ class OpenSpielGame(PythonGame):
             observe(state, player)
             tensors[i] = tensor
         return tensors
+
+
+def _view_of(rules: Any, has_secrets: bool) -> Any:
+    """OpenSpiel's buffer for what a player sees, or None if the game has no tensor."""
+    kind = rules.get_type()
+    with suppress(pyspiel.SpielError):  # a game may claim a tensor that it lacks
+        if has_secrets and kind.provides_information_state_tensor:
+            return make_observation(rules, pyspiel.IIGObservationType(perfect_recall=True))
+        if kind.provides_observation_tensor:
+            return make_observation(rules)
+    return None
 
 
 def _load(name: str) -> Any:
