@@ -32,6 +32,8 @@ class Rule(NamedTuple):
     initial_value: float
     rescales: bool
     """Whether the network's unit follows the size of the values."""
+    patience: float = 1.0
+    """For how many horizons a network's default step size stays large."""
     wildest_error: float = 1e9
     """A TD error of this many times the largest reward means that learning has diverged."""
 
@@ -108,7 +110,9 @@ def step_size(rule: Rule, learner: Learner) -> float:
         horizons, sizes = learner.visits[0] * fading, learner.network.sizes
         is_linear = len(sizes) == 2  # hidden layers need large steps for longer
         share = (
-            (1 + horizons / sizes[0]) ** -0.7 if is_linear else (1 + horizons / 30) ** -0.5
+            (1 + horizons / sizes[0]) ** -0.7
+            if is_linear
+            else (1 + horizons / rule.patience) ** -0.5
         ) / length
         learner.visits[0] += 1
         learner.loads[0] += share * (rule.hold > 0)

@@ -89,6 +89,14 @@ class TDLambda(FeaturedAgent, PolicyFollower):
             raise InputError(f"{self.observation_space} has no list of states: call value(...)")
         return np.asarray(self.value(numbers.observations(np.arange(numbers.count))))
 
+    def value(self, observation: Any) -> Any:
+        """The predicted return or outcome from one observation, or from each in a batch."""
+        if self._infers_space and self._predictor is None:
+            raise InputError(
+                "this TDLambda has learnt nothing: call fit(sequences, outcomes) first"
+            )
+        return super().value(observation)
+
     def fit(self, sequences: Any, outcomes: Any, epochs: int | None = None) -> Self:
         """Learn afresh from sequences of observations, each with its outcome z.
 
@@ -149,6 +157,8 @@ class TDLambda(FeaturedAgent, PolicyFollower):
     # in one compiled call with exactly the changes that they would have made one by one.
 
     def _learn_a_while(self, max_steps: int, max_episodes: int) -> None:
+        if self._env is None and self.action_space is _NO_ACTIONS:
+            raise InputError("learn needs TDLambda(env): for recorded sequences, call fit")
         try:
             super()._learn_a_while(max_steps, max_episodes)
         finally:

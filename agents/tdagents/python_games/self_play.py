@@ -224,7 +224,8 @@ class PythonSelfPlay(Agent):
         if self.learning_rate is not None:
             alpha = rule.learning_rate / (1 + self.num_episodes / self.halving_games)
             rule = rule._replace(learning_rate=alpha)
-        self._rule = rule._replace(wildest_error=100.0)  # no value can exceed the largest return
+        # The targets move as play improves, but no value can exceed the largest return.
+        self._rule = rule._replace(patience=30.0, wildest_error=100.0)
 
     def _moves_in(self, state: Any) -> Sequence[Any]:
         if self.game.returns(state) is not None or self.game.player(state) == CHANCE:

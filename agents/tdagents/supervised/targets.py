@@ -95,7 +95,10 @@ def _guess_task(y: Array) -> str:
     if (y != np.round(y)).any():
         return "regression"
     distinct = len(np.unique(y))
-    if distinct > 2 and distinct > min(len(y) / 2, max(2 * math.sqrt(len(y)), 10), 100):
+    surely_classes = 2 if y.dtype.kind == "f" else 10
+    if distinct > surely_classes and distinct > min(
+        len(y) / 2, max(2 * math.sqrt(len(y)), 10), 100
+    ):
         raise InputError(
             f"y has {distinct} different whole numbers in {len(y)} rows, which could be amounts "
             "or classes: pass task='regression' or task='classification'"
