@@ -25,8 +25,8 @@ from tdagents.parallel import spread
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.errors import InputError, positive_number, real_number, whole_number
 
-_QUICK_ROUND, _CAREFUL_ROUND = 512, 32  # games
-_BATCH = 2048  # turns
+_QUICK_ROUND, _CAREFUL_ROUND = 512, 256  # games
+_BATCH = 4096  # turns
 _blas = cache(ThreadpoolController)
 
 
@@ -55,12 +55,12 @@ class ReplayTD(SelfTaughtPlayer):
         hidden: int | Iterable[int] = (256, 64, 32),
         learning_rate: float = 0.005,
         lam: float = 0.5,
-        exploration: float = 0.015,
-        contrast: float = 12.0,
+        exploration: float = 0.02,
+        contrast: float = 10.0,
         quick_games: int = 400_000,
-        careful_games: int = 200_000,
-        reuse: int = 12,
-        buffer_size: int = 200_000,
+        careful_games: int = 2_000_000,
+        reuse: int = 10,
+        buffer_size: int = 300_000,
         threads: int = 1,
         seed: int | None = None,
     ) -> None:
@@ -100,7 +100,7 @@ class ReplayTD(SelfTaughtPlayer):
         if first < self.quick_games:
             play: Callable[..., Turns] = partial(quick_turns, lam=self.lam)
             # The first games are long and teach much, so they come in smaller rounds.
-            n = min(_QUICK_ROUND, _CAREFUL_ROUND + first // 32, self.quick_games - first)
+            n = min(_QUICK_ROUND, 32 + first // 32, self.quick_games - first)
         else:
             play, n = careful_turns, min(_CAREFUL_ROUND, self.planned_games - first)
         games = first + np.arange(min(n, max_games, max_turns))
@@ -121,11 +121,11 @@ class ReplayTD(SelfTaughtPlayer):
         self.cpu_seconds += sum(seconds)
 
     def _step_size(self) -> float:
-        """It halves over the first phase, rests, and then falls in a line to zero."""
+        """It falls to a fifth over the first phase, rests, and then falls in a line to zero."""
         if self.num_episodes < self.quick_games:
-            return self.learning_rate * (1 - 0.5 * self.num_episodes / self.quick_games)
+            return self.learning_rate * (1 - 0.8 * self.num_episodes / self.quick_games)
         left = (self.planned_games - self.num_episodes) / self.careful_games
-        return self.learning_rate / 2 * min(left / 0.6, 1)
+        return self.learning_rate / 5 * min(left / 0.6, 1)
 
     def _choose_turns(self) -> Ints:
         held = min(self._stored, self.buffer_size)

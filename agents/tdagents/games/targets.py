@@ -12,14 +12,15 @@ import numpy as np
 from tdagents.games.chances import equity, for_the_other_side
 from tdagents.games.evaluation import Evaluator, evaluate
 from tdagents.games.playout import draw_rolls, play_out, some_at_random
-from tdagents.games.search import BEST_ONLY, PlayFilter, Plays, Search
+from tdagents.games.search import PlayFilter, Search
 from tdagents.networks.passes import backward
-from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.compiled import cells, kernel
 from tdenvs.compiled.cells import CELLS
 from tdenvs.games.game import Game
 
 RIVALS = PlayFilter(plays=3, margin=0.15)
+_STUDIED_SHARE = 0.1  # the turns of one game are alike, so more games teach more
 _TURNS_AT_ONCE = 48  # few enough for their activations to stay in the cache
 
 
@@ -38,51 +39,64 @@ def new_turns(n: int, n_outputs: int) -> Turns:
     return Turns(np.ones(n, np.uint8), states, np.zeros((n, RIVALS.plays, n_outputs), np.float32))
 
 
-def quick_turns(search: Search, key: int, games: Ints, exploration: float, lam: float) -> Turns:
-    """Each position of some games, with its λ-return Gₜ = Yₜ₊₁ + λ (Gₜ₊₁ − Yₜ₊₁)."""
+class _Record(NamedTuple):
+    """Turns that were played."""
+
+    game: Ints
+    state: Array
+    roll: Ints
+    best: Floats
+    """The mover's chances after the best play."""
+    explored: Bools
+    lot: Floats
+    """A uniform number, for taking a sample of the turns."""
+
+
+def _play(search: Search, key: int, games: Ints, exploration: float) -> list[_Record]:
+    """Games at 1-ply: all their first turns, then all their second turns, and so on."""
     game, history = search.game, []
 
     def take_turn(turn: int, going: Ints, states: Array) -> Array:
         rolls, luck, whim = draw_rolls(game, key, games[going], turn)
-        best = search.best(states, rolls)
-        history.append((going, states, best.chances, whim < exploration))
-        return some_at_random(game, states, rolls, luck, whim < exploration, best.results)
+        best, explored = search.best(states, rolls), whim < exploration
+        history.append(_Record(going, states, rolls, best.chances, explored, luck))
+        return some_at_random(game, states, rolls, luck, explored, best.results)
 
     play_out(game, np.tile(game.start, (len(games), 1)), take_turn)
-    returns = np.zeros((len(games), history[0][2].shape[1]), np.float32)
-    goes_on = np.zeros(len(games), bool)
-    targets: list[Floats] = []
-    for going, _, next_y, explored in reversed(history):
-        lams = lam * (goes_on[going] & ~explored)[:, None]
-        returns[going] = next_y + lams * (for_the_other_side(returns[going]) - next_y)
-        goes_on[going] = True
-        targets.insert(0, returns[going])
-    owners, states, *_ = map(np.concatenate, zip(*history, strict=True))
-    order = np.argsort(owners, kind="stable")
-    turns = new_turns(len(order), returns.shape[1])
-    turns.states[:, 0], turns.targets[:, 0] = states[order], np.concatenate(targets)[order]
+    return history
+
+
+def _game_by_game(history: list[_Record]) -> _Record:
+    """This order does not depend on which games were played together."""
+    joined = _Record(*map(np.concatenate, zip(*history, strict=True)))
+    order = np.argsort(joined.game, kind="stable")
+    return _Record(*(column[order] for column in joined))
+
+
+def quick_turns(search: Search, key: int, games: Ints, exploration: float, lam: float) -> Turns:
+    """Each position of some games, with its λ-return Gₜ = Yₜ₊₁ + λ (Gₜ₊₁ − Yₜ₊₁)."""
+    history = _play(search, key, games, exploration)
+    returns, goes_on = np.zeros_like(history[0].best), np.zeros(len(games), bool)
+    for turn in reversed(history):
+        lams = lam * (goes_on[turn.game] & ~turn.explored)[:, None]
+        turn.best[:] += lams * (for_the_other_side(returns[turn.game]) - turn.best)
+        returns[turn.game], goes_on[turn.game] = turn.best, True
+    record = _game_by_game(history)
+    turns = new_turns(*record.best.shape)
+    turns.states[:, 0], turns.targets[:, 0] = record.state, record.best
     return turns
 
 
 def careful_turns(search: Search, key: int, games: Ints, exploration: float) -> Turns:
-    """The results of the best plays in each turn of some games, with their 2-ply values."""
-    game, history = search.game, []
-
-    def take_turn(turn: int, going: Ints, states: Array) -> Array:
-        rolls, luck, whim = draw_rolls(game, key, games[going], turn)
-        plays = search.shallow(states, rolls, RIVALS)
-        chances = search.chances(plays.results, ply=1)
-        history.append((going, np.bincount(plays.turns), plays.results, chances))
-        best = Plays(plays.turns, plays.results, for_the_other_side(chances)).filtered(BEST_ONLY)
-        return some_at_random(game, states, rolls, luck, whim < exploration, best.results)
-
-    play_out(game, np.tile(game.start, (len(games), 1)), take_turn)
-    owners, counts, states, targets = map(np.concatenate, zip(*history, strict=True))
-    turns = new_turns(len(counts), targets.shape[1])
-    filled = np.arange(RIVALS.plays) < counts[:, None]
-    turns.counts[:], turns.states[filled], turns.targets[filled] = counts, states, targets
-    order = np.argsort(owners, kind="stable")
-    return Turns(*(array[order] for array in turns))
+    """The results of the best plays in a sample of the turns, with their 2-ply values."""
+    record = _game_by_game(_play(search, key, games, exploration))
+    studied = record.lot < _STUDIED_SHARE
+    plays = search.shallow(record.state[studied], record.roll[studied], RIVALS)
+    turns = new_turns(int(studied.sum()), record.best.shape[1])
+    turns.counts[:] = np.bincount(plays.turns)
+    filled = np.arange(RIVALS.plays) < turns.counts[:, None]
+    turns.states[filled], turns.targets[filled] = plays.results, search.chances(plays.results, 1)
+    return turns
 
 
 @kernel
