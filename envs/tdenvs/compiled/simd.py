@@ -221,7 +221,10 @@ def store_nonzero(_: Any, values: Any, labels: Any, start: Any, vector: Any, nam
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         keep = builder.fcmp_unordered("!=", args[3], args[3].type(None))
-        for array_type, array, lanes in zip((values, labels), args[:2], args[3:], strict=True):
+        for array_type, array, given in zip((values, labels), args[:2], args[3:], strict=True):
+            # As integers: without AVX-512, LLVM aborts on packing floats over a constant.
+            integers = ir.VectorType(ir.IntType(array_type.dtype.bitwidth), vector.count)
+            lanes = builder.bitcast(given, integers)
             kind = ir.FunctionType(lanes.type, [lanes.type, keep.type, lanes.type])
             suffix = f"v{vector.count}{lanes.type.element.intrinsic_name}"
             name = f"llvm.experimental.vector.compress.{suffix}"
