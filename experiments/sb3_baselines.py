@@ -98,10 +98,10 @@ maze["QLearning"] = ours(learner, maze["PPO"].seconds, maze_return)
 results, duels = {"maze: return from the start": maze}, []
 
 for env_id, steps, settings in [
-    ("TDTicTacToe-v0", 2**14 if quick else 2**17, {"learning_rate": 3e-3, "n_steps": 64}),
+    ("TDTicTacToe-v0", 2**14 if quick else 2**18, {"learning_rate": 3e-3, "n_steps": 64}),
     (
         "TDBackgammon-v0",
-        0 if quick else 2**18,
+        0 if quick else 2**20,
         {"learning_rate": 1e-3, "n_steps": 256, "gamma": 1, "gae_lambda": 0.98},
     ),
 ]:

@@ -22,7 +22,7 @@ CHOICES_A_GAME = 8  # the ninth move is forced
 WATCHING, ASKING, REWARD = "watching perfect games", "asking a perfect teacher", "reward alone"
 
 experiment = Experiment(__doc__)
-seeds = range(experiment.seed, experiment.seed + (1 if experiment.quick else 10))
+seeds = range(experiment.seed, experiment.seed + (1 if experiment.quick else 5))
 games = [100, 10_000, 1_000_000] if experiment.quick else [10**power for power in range(1, 7)]
 
 # The whole game: each position's outcome, and the positions that its moves leave.

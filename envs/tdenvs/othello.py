@@ -199,7 +199,7 @@ OTHELLO = Game(
         "lam": 0.7,
         "exploration": 0.1,
     },
-    training_games=100_000,
+    training_games=200_000,
     n_actions=PASS + 1,
     legal_actions=legal_actions,
     act=act,
