@@ -16,7 +16,7 @@ from tdenvs.errors import InputError
 from tdenvs.games.states import features
 
 GAME = Position.game
-PLAN = {"hidden": (24, 16), "quick_games": 96, "careful_games": 96, "buffer_size": 3000, "seed": 0}
+PLAN = {"hidden": (24, 16), "quick_games": 96, "careful_games": 400, "buffer_size": 3000, "seed": 0}
 
 
 @pytest.fixture(scope="module")
@@ -33,21 +33,22 @@ def test_quick_targets_are_lambda_returns(search):
         np.testing.assert_allclose(targets[t, 0], expected, atol=2e-5)
 
 
-def test_careful_targets_are_two_ply_values(search):
+def test_careful_targets_are_two_ply_values_plus_later_errors_without_luck(search):
     counts, states, targets = careful_turns(search, 1, np.arange(1), exploration=0)
-    assert set(counts) == {1, 2, 3}
-    for rival in range(counts[3]):
-        position = Position.from_state(states[3, rival])
-        player = tdagents.load("td-gammon-1.0")
-        best = [
-            player.rank(position, (a, b))[0].probabilities for a in range(1, 7) for b in range(1, 7)
-        ]
-        np.testing.assert_allclose(targets[3, rival], np.mean(best, axis=0), atol=1e-5)
+    assert len(counts) == 10
+    assert counts.max() == 3
+    later = np.zeros(5)
+    for turn in reversed(range(10)):
+        rivals = states[turn, : counts[turn]]
+        two_ply = search.chances(rivals, ply=1)
+        np.testing.assert_allclose(targets[turn, : counts[turn]], two_ply + later, atol=1e-5)
+        y, target = plain.chances(GAME, search.network, rivals[0]), two_ply[0] + later
+        later = 0.9 * (plain.other_side(target) - plain.other_side(y))
 
 
 @pytest.mark.kernels
 def test_the_gradient_of_the_loss_matches_finite_differences(search):
-    turns, batch = careful_turns(search, 2, np.arange(2), exploration=0), np.arange(1, 20).repeat(3)
+    turns, batch = careful_turns(search, 2, np.arange(6), exploration=0), np.arange(1, 20).repeat(3)
     rng = np.random.default_rng(0)
     network = new_network(GAME.n_inputs, (32, 16), 5, rng, "relu")
 
@@ -80,10 +81,10 @@ def test_soap_solves_least_squares_with_correlated_inputs():
 
 
 def test_threads_stops_and_saves_change_nothing(tmp_path):
-    unbroken = ReplayTD(**PLAN).learn(episodes=192)
+    unbroken = ReplayTD(**PLAN).learn(episodes=496)
     agent = ReplayTD(**PLAN, threads=2)
-    while agent.num_episodes < 192:
-        agent.learn(episodes=192 - agent.num_episodes, callback=lambda _: False)
+    while agent.num_episodes < 496:
+        agent.learn(episodes=496 - agent.num_episodes, callback=lambda _: False)
         agent.save(tmp_path / "net")
         agent = copy.deepcopy(tdagents.load(tmp_path / "net"))
     for name, array in unbroken.network.arrays().items():
@@ -94,8 +95,8 @@ def test_threads_stops_and_saves_change_nothing(tmp_path):
 
 
 def test_it_learns_to_beat_pubeval():
-    agent = ReplayTD(hidden=(48, 16), quick_games=20_000, careful_games=400, seed=0)
-    result = tdagents.match(GAME, agent.learn(episodes=20_400), "pubeval", 2000)
+    agent = ReplayTD(hidden=(48, 16), quick_games=14_000, careful_games=2_000, seed=0)
+    result = tdagents.match(GAME, agent.learn(episodes=16_000), "pubeval", 2000)
     assert result.points_per_game > 3 * result.standard_error
 
 

@@ -49,7 +49,10 @@ def test_unfiltered_search_equals_the_exhaustive_one(player, position, dice, ply
     )
     for entry in ranking:
         truth = exhaustive(player, entry.play.result, ply)
-        np.testing.assert_allclose(entry.probabilities, truth, atol=2e-5)
+        wins, losses = (
+            np.minimum.accumulate(side[:3]) for side in (truth, plain.other_side(truth))
+        )
+        np.testing.assert_allclose(entry.probabilities, [*wins, *losses[1:]], atol=2e-5)
         assert entry.equity == pytest.approx(plain.points(truth), abs=5e-5)
 
 

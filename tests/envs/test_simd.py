@@ -3,6 +3,7 @@ import pytest
 from scipy.special import expit
 
 from tdenvs.compiled import kernel, simd
+from tdenvs.compiled.curves import exp, sigmoid, tanh
 from tdenvs.compiled.simd import LANES, load, store
 
 pytestmark = [pytest.mark.kernels, pytest.mark.parametrize("dtype", [np.float32, np.float64])]
@@ -25,9 +26,9 @@ def arithmetic(a, b, out):
 @kernel
 def curves(x, out):
     for i in range(0, len(x), LANES):
-        store(out[0], i, simd.exp(load(x, i)))
-        store(out[1], i, simd.sigmoid(load(x, i)))
-        store(out[2], i, simd.tanh(load(x, i)))
+        store(out[0], i, exp(load(x, i)))
+        store(out[1], i, sigmoid(load(x, i)))
+        store(out[2], i, tanh(load(x, i)))
 
 
 def test_arithmetic_equals_numpy(dtype):

@@ -5,6 +5,7 @@ half), the chances of winning at least 2 … m points, and of losing at least 2 
 these are win, gammon, backgammon, and the opponent's gammon and backgammon.
 """
 
+from itertools import accumulate
 from typing import NamedTuple
 
 from tdenvs.arrays import Floats
@@ -22,10 +23,14 @@ class Probabilities(NamedTuple):
 
     @classmethod
     def of(cls, chances: Floats) -> "Probabilities":
+        """The outputs are separate estimates, so a rarer event is capped by the one it is in."""
         more = len(chances) // 2
         win, *rest = chances.tolist()
-        padding = [0.0] * (2 - more)
-        return cls(win, *rest[:more], *padding, *rest[more:], *padding)
+        wins, losses = (
+            accumulate([win, *rest[:more]], min),
+            accumulate([1 - win, *rest[more:]], min),
+        )
+        return cls(*wins, *[0.0] * (2 - more), *list(losses)[1:])
 
 
 @inline

@@ -13,6 +13,7 @@ from tdagents.games.chances import change_sides
 from tdagents.games.choices import Choices
 from tdagents.games.evaluation import Evaluator, evaluate, first_highest, score_results
 from tdagents.games.player import NetworkPlayer
+from tdagents.games.self_taught import LARGEST_WEIGHT
 from tdagents.networks.network import Workspace
 from tdagents.networks.passes import backward
 from tdagents.optimizers import Optimizer, apply_gradient, flushed, new_optimizer
@@ -26,7 +27,6 @@ from tdenvs.games.states import find_state, new_states
 
 _CHOSEN, _RIVAL, _BEFORE = range(3)  # the rows that one choice sends through the network
 _AT_ONCE = 4096
-_LARGEST_WEIGHT = 1e3
 
 
 class Imitation(NetworkPlayer):
@@ -108,7 +108,7 @@ class Imitation(NetworkPlayer):
         memory = [self.network.weights, self._gradient, *self._optimizer.arrays().values()]
         last_good, start = [array.copy() for array in memory], time.thread_time()
         self._learn_from(part)
-        if not abs(self.network.weights).max() < _LARGEST_WEIGHT:
+        if not abs(self.network.weights).max() < LARGEST_WEIGHT:
             for array, good in zip(memory, last_good, strict=True):
                 array[:] = good
             raise self._diverged("learning_rate")

@@ -25,7 +25,7 @@ from tdagents.parallel import spread
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.errors import InputError, positive_number, real_number, whole_number
 
-_QUICK_ROUND, _CAREFUL_ROUND = 512, 256  # games
+_QUICK_ROUND, _CAREFUL_ROUND = 512, 192  # games
 _BATCH = 4096  # turns
 _blas = cache(ThreadpoolController)
 
@@ -58,7 +58,7 @@ class ReplayTD(SelfTaughtPlayer):
         exploration: float = 0.02,
         contrast: float = 10.0,
         quick_games: int = 400_000,
-        careful_games: int = 2_000_000,
+        careful_games: int = 1_200_000,
         reuse: int = 10,
         buffer_size: int = 300_000,
         threads: int = 1,
@@ -119,13 +119,19 @@ class ReplayTD(SelfTaughtPlayer):
         self.num_episodes += len(games)
         self.num_timesteps += self._fresh
         self.cpu_seconds += sum(seconds)
+        self._drop_buffer_if_finished()
+
+    def _drop_buffer_if_finished(self) -> None:
+        """So that a finished player is cheap to copy to another process."""
+        if self.num_episodes >= self.planned_games:
+            self._buffer, self._optimizers = new_turns(0, self.network.sizes[-1]), []
 
     def _step_size(self) -> float:
         """It falls to a fifth over the first phase, rests, and then falls in a line to zero."""
         if self.num_episodes < self.quick_games:
             return self.learning_rate * (1 - 0.8 * self.num_episodes / self.quick_games)
         left = (self.planned_games - self.num_episodes) / self.careful_games
-        return self.learning_rate / 5 * min(left / 0.6, 1)
+        return self.learning_rate / 5 * min(left / 0.8, 1)
 
     def _choose_turns(self) -> Ints:
         held = min(self._stored, self.buffer_size)
@@ -165,8 +171,8 @@ class ReplayTD(SelfTaughtPlayer):
         if self.num_episodes < self.planned_games:
             for name, array in self._buffer._asdict().items():
                 arrays[f"buffer.{name}"] = array[: self._stored]
-            for number, optimizer in enumerate(self._optimizers):
-                arrays |= optimizer.arrays(f"soap{number}.")
+        for number, optimizer in enumerate(self._optimizers):
+            arrays |= optimizer.arrays(f"soap{number}.")
         return arrays
 
     def _state(self) -> dict[str, Any]:
@@ -177,11 +183,11 @@ class ReplayTD(SelfTaughtPlayer):
         self.num_episodes = whole_number("episodes", record.state["episodes"])
         self._stored = whole_number("stored", record.state["stored"])
         self._fresh = whole_number("fresh", record.state["fresh"], 0, self._stored)
+        self._drop_buffer_if_finished()
         super()._restore(record)
-        if "buffer.counts" in record.arrays:
-            counts, states, _ = self._buffer
-            if counts.max() > RIVALS.plays or states.max() > 15:
-                raise InputError("its buffer holds impossible positions")
+        counts, states, _ = self._buffer
+        if counts.max(initial=0) > RIVALS.plays or states.max(initial=0) > 15:
+            raise InputError("its buffer holds impossible positions")
 
 
 def _timed(job: Callable[[], Any]) -> tuple[Any, float]:

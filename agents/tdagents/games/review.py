@@ -8,7 +8,7 @@ import numpy as np
 
 from tdagents.games.chances import equity
 from tdagents.games.player import NetworkPlayer
-from tdagents.games.search import DEFAULT_FILTER, PlayFilter, Plays, Search, check_ply
+from tdagents.games.search import BEST_ONLY, DEFAULT_FILTER, Plays, Search, check_ply
 from tdagents.parallel import check_threads, spread
 from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.backgammon import Match, Play, RecordedGame, Turns
@@ -20,7 +20,6 @@ from tdenvs.games.states import new_states
 ERROR, BLUNDER = 0.02, 0.08
 """The losses of equity from which a play gets these names."""
 _HOPELESS = 0.04  # a play that trails the one made by so much seldom passes it one ply deeper
-_BEST_ONLY = PlayFilter(1, 0.0)
 _TURNS_AT_ONCE = {1: 8192, 2: 512, 3: 8}  # a fraction of a second's work, so Ctrl-C is prompt
 
 
@@ -47,7 +46,7 @@ def judge(search: Search, states: Array, rolls: Ints, played: Array, ply: int) -
     contested = choices[np.unique(rivals.turns)]
     chances = search.value(np.concatenate([rivals.results, played[contested]]), ply)
     rivals.chances[:], of_played = np.split(chances, [len(rivals.turns)])
-    strongest = rivals.filtered(_BEST_ONLY)
+    strongest = rivals.filtered(BEST_ONLY)
     best, losses = played.copy(), np.zeros(len(states))
     losses[contested] = np.maximum(strongest.equities - equity(of_played.T), 0)
     best[losses > 0] = strongest.results[losses[contested] > 0]
@@ -56,7 +55,7 @@ def judge(search: Search, states: Array, rolls: Ints, played: Array, ply: int) -
 
 def _contenders(search: Search, states: Array, rolls: Ints, ply: int) -> Plays:
     """The plays that reach the last round of a search this deep."""
-    plays = search.shallow(states, rolls, _BEST_ONLY if ply == 1 else DEFAULT_FILTER)
+    plays = search.shallow(states, rolls, BEST_ONLY if ply == 1 else DEFAULT_FILTER)
     for depth in range(2, ply):
         plays.chances[:] = search.value(plays.results, depth)
         plays = plays.filtered(DEFAULT_FILTER.narrowed(depth - 1))

@@ -88,6 +88,8 @@ class SelfPlayTD(SelfTaughtPlayer):
             threads,
             seed,
         )
+        if learning_rate is None and self.activation != setting("activation", None):
+            learning_rate = 0.1 if self.activation == "sigmoid" else 0.005  # the others are steeper
         self.learning_rate = positive_number(
             "learning_rate", setting("learning_rate", learning_rate)
         )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tdagents.games.chances import equity, for_the_other_side
+from tdagents.games.chances import change_sides, equity, for_the_other_side
 from tdagents.games.evaluation import Evaluator, evaluate
 from tdagents.games.playout import draw_rolls, play_out, some_at_random
 from tdagents.games.search import PlayFilter, Search
@@ -20,7 +20,9 @@ from tdenvs.compiled.cells import CELLS
 from tdenvs.games.game import Game
 
 RIVALS = PlayFilter(plays=3, margin=0.15)
-_STUDIED_SHARE = 0.1  # the turns of one game are alike, so more games teach more
+# The turns of one game are alike, so only a stretch of 10 in every 70 is studied.
+_STRETCH, _PERIOD = 10, 70
+_CAREFUL_LAM = 0.9
 _TURNS_AT_ONCE = 48  # few enough for their activations to stay in the cache
 
 
@@ -88,14 +90,29 @@ def quick_turns(search: Search, key: int, games: Ints, exploration: float, lam: 
 
 
 def careful_turns(search: Search, key: int, games: Ints, exploration: float) -> Turns:
-    """The results of the best plays in a sample of the turns, with their 2-ply values."""
+    """The results of the best plays in some stretches of turns, with their 2-ply values.
+
+    A 2-ply value less the 1-ply value is a TD error with no luck in it. Those later in the stretch
+    are added as in TD(λ), to all the rivals alike, so that a bias cannot feed on itself.
+    """
     record = _game_by_game(_play(search, key, games, exploration))
-    studied = record.lot < _STUDIED_SHARE
+    opening = np.searchsorted(record.game, record.game)
+    place = (np.arange(len(opening)) - opening + record.lot[opening] * _PERIOD) % _PERIOD
+    (studied,) = np.nonzero(place < _STRETCH)
     plays = search.shallow(record.state[studied], record.roll[studied], RIVALS)
-    turns = new_turns(int(studied.sum()), record.best.shape[1])
+    turns = new_turns(len(studied), record.best.shape[1])
     turns.counts[:] = np.bincount(plays.turns)
     filled = np.arange(RIVALS.plays) < turns.counts[:, None]
     turns.states[filled], turns.targets[filled] = plays.results, search.chances(plays.results, 1)
+
+    td_errors = for_the_other_side(turns.targets[:, 0]) - record.best[studied]
+    follows = (np.diff(studied) == 1) & (np.diff(record.game[studied]) == 0)
+    lams = _CAREFUL_LAM * (follows & ~record.explored[studied[:-1]])[:, None]
+    later = np.zeros_like(td_errors)
+    for _ in range(_STRETCH - 1):
+        change_sides(later.T, 0.0)
+        later[:-1] = lams * (td_errors[1:] + later[1:])
+    turns.targets[:] += later[:, None]
     return turns
 
 

@@ -101,7 +101,7 @@ class TrainingRun:
 
     def _save(self) -> None:
         with uninterrupted():
-            self.agent.notes["curve"] = self.curve
+            self.agent.notes |= {"curve": self.curve, "core_hours": self.agent.cpu_seconds / 3600}
             self.agent.save(self.path)
             self.is_saved, self._saved = True, time.monotonic()
 

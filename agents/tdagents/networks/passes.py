@@ -11,6 +11,7 @@ from tdagents.networks.sparse import (
 )
 from tdenvs.arrays import Floats
 from tdenvs.compiled import inline, simd, subroutine
+from tdenvs.compiled.curves import sigmoid, tanh
 from tdenvs.compiled.simd import LANES, Lanes, load, padded, splat, store, total
 
 _FIRST_LANES = np.tri(LANES + 1, LANES, -1, np.float32)  # row n has n ones
@@ -86,10 +87,10 @@ def _layer(network: Network, layer: int) -> slice:
 def _activate(activation: int, values: Floats, n: int) -> None:
     if activation == SIGMOID:
         for at in range(0, n, LANES):
-            store(values, at, simd.sigmoid(load(values, at)))
+            store(values, at, sigmoid(load(values, at)))
     elif activation == TANH:
         for at in range(0, n, LANES):
-            store(values, at, simd.tanh(load(values, at)))
+            store(values, at, tanh(load(values, at)))
     elif activation == RELU:
         for at in range(0, n, LANES):
             store(values, at, simd.maximum(load(values, at), 0.0))

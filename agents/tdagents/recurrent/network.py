@@ -16,7 +16,8 @@ from tdagents.optimizers import flushed
 from tdagents.recurrent.layer import BLOCK, Layer, add_gradient, pass_back, weighted_sums
 from tdenvs.arrays import Array
 from tdenvs.compiled import inline, kernel, subroutine
-from tdenvs.compiled.simd import LANES, aligned_zeros, load, padded, store, tanh
+from tdenvs.compiled.curves import tanh
+from tdenvs.compiled.simd import LANES, aligned_zeros, load, padded, store
 
 _SATURATED = 1e15
 """Far beyond what tanh tells apart, and far within float32."""

@@ -7,7 +7,6 @@ the array that they came from; int32 lanes take &, | and >> instead.
 """
 
 import functools
-import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -268,26 +267,6 @@ bit_counts = _count_in_lanes("ctpop")
 leading_zeros = _count_in_lanes("ctlz", ir.IntType(1)(0))
 
 
-@intrinsic
-def _power_of_two(_: Any, shifted: Any) -> Any:
-    """2ⁿ, from a float whose lowest bits hold the biased n: they move to the exponent's field."""
-    bits = shifted.dtype.bitwidth
-    layout = np.finfo(f"float{bits}")
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        integers = ir.VectorType(ir.IntType(bits), LANES)
-        biased = builder.bitcast(args[0], integers)
-        return builder.bitcast(builder.shl(biased, integers(layout.nmant)), args[0].type)
-
-    return shifted(shifted), build
-
-
-@intrinsic
-def _is_double(_: Any, vector: Any) -> Any:
-    answer = vector.dtype == types.float64
-    return types.boolean(vector), lambda *_: ir.IntType(1)(answer)
-
-
 def _lane_by_lane(function: Any, operation: Callable[[Any, Any, Any], Any]) -> None:
     """Define a function of two vectors, either of which may be a scalar."""
 
@@ -347,42 +326,3 @@ _lane_by_lane(operator.rshift, ir.IRBuilder.lshr)
 _lane_by_lane(maximum, lambda code, a, b: code.select(code.fcmp_ordered(">", b, a), b, a))
 _lane_by_lane(minimum, lambda code, a, b: code.select(code.fcmp_ordered("<", b, a), b, a))
 _lane_by_lane(where_positive, _select_where_positive)
-
-_LN2 = math.log(2)
-_TAYLOR = tuple(_LN2**k / math.factorial(k) for k in range(12, -1, -1))
-# Fitted for the least relative error of 2ʳ on [−½, ½], with 2⁰ exactly 1.
-_QUARTIC = (0.00958285, 0.05590642, 0.24024099, 0.69312419, 1.0)
-
-
-@inline
-def exp(x: Lanes) -> Lanes:
-    """eˣ, for x cut to ±40. The relative error is under 1e-5, or 1e-13 in float64."""
-    return _exp2(x * (1 / _LN2))
-
-
-@inline
-def _exp2(x: Lanes) -> Lanes:
-    """2ⁿ·2ʳ, for the nearest whole number n and the rest r."""
-    power = minimum(maximum(x, -58.0), 58.0)
-    # Adding 1.5·2^(mantissa bits) rounds to a whole number, which lands in the lowest bits.
-    rounder = 1.5 * 2.0**52 + 1023 if _is_double(x) else 1.5 * 2.0**23 + 127  # and the bias
-    shifted = power + rounder
-    r = power - (shifted - rounder)
-    if _is_double(x):
-        series = r * _TAYLOR[0] + _TAYLOR[1]
-        for k in range(2, len(_TAYLOR)):
-            series = series * r + _TAYLOR[k]
-    else:
-        a, b, c, d, e = _QUARTIC
-        series = (((a * r + b) * r + c) * r + d) * r + e
-    return series * _power_of_two(shifted)
-
-
-@inline
-def sigmoid(x: Lanes) -> Lanes:
-    return 1.0 / (1.0 + _exp2(x * (-1 / _LN2)))
-
-
-@inline
-def tanh(x: Lanes) -> Lanes:
-    return 1.0 - 2.0 / (1.0 + _exp2(x * (2 / _LN2)))
