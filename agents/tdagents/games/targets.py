@@ -72,7 +72,7 @@ def _game_by_game(history: list[_Record]) -> _Record:
     """This order does not depend on which games were played together."""
     joined = _Record(*map(np.concatenate, zip(*history, strict=True)))
     order = np.argsort(joined.game, kind="stable")
-    return _Record(*(column[order] for column in joined))
+    return _Record._make(column[order] for column in joined)
 
 
 def quick_turns(search: Search, key: int, games: Ints, exploration: float, lam: float) -> Turns:

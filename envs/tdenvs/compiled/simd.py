@@ -2,8 +2,8 @@
 
 They add, subtract, multiply and divide like numbers, with each other or with a scalar. LLVM
 splits them to fit the processor, so they are portable. The lanes are float32 or float64, as in
-the array that they came from; int32 lanes take &, | and >> instead.
- Arrays must be C-contiguous, with rows `padded` to whole vectors.
+the array that they came from; int32 lanes take &, | and >> instead. Arrays must be C-contiguous,
+with rows `padded` to whole vectors.
 """
 
 import functools
