@@ -1,10 +1,13 @@
-"""Spreading work over cores. Kernels release the GIL, so threads are enough."""
+"""Spreading work with joblib: over this machine's cores, or over the cluster that is in use."""
 
 import os
+import pickle
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 from tdenvs.errors import whole_number
 
@@ -12,20 +15,88 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MAX_THREADS = 256
+_THREADS = {"backend": "threading"}
+# Ctrl-C reaches the whole process group, and it is for the parent to stop the others.
+_PROCESSES = {
+    "backend": "loky",
+    "max_nbytes": None,
+    "initializer": signal.signal,
+    "initargs": (signal.SIGINT, signal.SIG_IGN),
+}
+
+
+class Workers(Protocol):
+    """Other machines. `tdagents.cluster` supplies them."""
+
+    threads: int
+
+    def backend(self) -> Any:
+        """For one call of joblib."""
+
+    def pack(self, work: Callable[[Job], Any], jobs: Iterable[Job]) -> list[Any]:
+        """joblib's tasks for these jobs. Each gives its result as a pickle."""
+
+
+CLUSTER: ContextVar[Workers | None] = ContextVar("cluster", default=None)
 
 
 def check_threads(threads: int | None) -> int:
-    """A user's number of threads. None means one for each core that this process may use."""
+    """A user's number of threads. None means one for each core, here or in the cluster."""
     if threads is None:
         from joblib import cpu_count
 
-        return min(int(cpu_count()), MAX_THREADS)
+        return min(jobs_at_once(int(cpu_count())), MAX_THREADS)
     return whole_number("threads", threads, 1, MAX_THREADS)
 
 
-def spread(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
-    """The result of each job, in order. Jobs that have not begun are dropped if reading stops."""
-    return map(work, jobs) if threads == 1 else _pool(threads, os.getpid()).map(work, jobs)
+def jobs_at_once(threads: int) -> int:
+    """How many jobs `spread` runs side by side."""
+    return cluster.threads if (cluster := CLUSTER.get()) else threads
+
+
+def spread(
+    work: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    threads: int,
+    *,
+    processes: bool = False,
+    in_order: bool = True,
+) -> Iterator[Result]:
+    """Start the jobs, and give the result of each. A job may be run twice if its worker is lost.
+
+    Kernels release the GIL, so threads are enough for them. Python loops need `processes`.
+    """
+    cluster = CLUSTER.get()
+    if cluster is None and threads == 1:
+        return map(work, jobs)
+    from joblib import Parallel, delayed
+
+    if cluster is None:
+        engine, tasks = _PROCESSES if processes else _THREADS, [delayed(work)(job) for job in jobs]
+    else:
+        engine, tasks = {"backend": cluster.backend()}, cluster.pack(work, jobs)
+    return_as = "generator" if in_order else "generator_unordered"
+    results: Iterator[Any] = Parallel(threads, return_as=return_as, batch_size=1, **engine)(tasks)
+    return results if cluster is None else map(pickle.loads, results)
+
+
+def spread_round(
+    work: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    threads: int,
+    own_job: Job | None = None,
+) -> list[Result]:
+    """`spread` for a round of training. `own_job` stays in this process, and its result is last.
+
+    A local round is over before joblib would look for its results, so it has a plain pool.
+    """
+    own = [] if own_job is None else [own_job]
+    if CLUSTER.get():
+        afar = spread(work, jobs, threads)
+        here = list(map(work, own))
+        return [*afar, *here]
+    run = map if threads == 1 else _pool(threads, os.getpid()).map
+    return list(run(work, [*jobs, *own]))
 
 
 @cache

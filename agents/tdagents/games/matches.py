@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from tdagents.games.lineup import find_player
-from tdagents.games.playout import draw_rolls, in_blocks, play_out, some_at_random
+from tdagents.games.player import NetworkPlayer
+from tdagents.games.playout import add_in_order, draw_rolls, in_blocks, play_out, some_at_random
 from tdagents.parallel import check_threads
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.errors import whole_number
@@ -46,7 +47,8 @@ class Tally:
         """Count the first player's points, as [run of dice, seat]."""
         per_run = points.mean(axis=1)
         events = points > 0, points == 0, points >= 2, points >= 3, points <= -2, points <= -3
-        self._sums += [per_run.sum(), per_run @ per_run, *(event.sum() for event in events)]
+        rows = np.column_stack([per_run, per_run**2, *(event.sum(axis=1) for event in events)])
+        self._sums[:] = add_in_order(self._sums, rows)
         self._runs, self._games = self._runs + len(points), self._games + points.size
 
     def result(self) -> MatchResult:
@@ -80,13 +82,21 @@ def match(
         return table_match(find_python_game(game), first, second, games, seed, callback)
     game = game if isinstance(game, Game) else find_game(game)
     runs, key = -(-games // 2), int(np.random.default_rng(seed).integers(2**63))
-    play = partial(_both_seats, game, find_player(game, first), find_player(game, second), key)
+    play = partial(_both_seats, game, _seated(game, first), _seated(game, second), key)
     tally = Tally()
     for points in in_blocks(play, runs, threads):
         tally.add(points)
         if callback:
             callback(tally.result())
     return tally.result()
+
+
+def _seated(game: Game, player: Any) -> Player:
+    """Of a learner, only its network: workers have no use for its replay buffer."""
+    found: Any = find_player(game, player)
+    is_plain_network = getattr(type(found), "play", None) is NetworkPlayer.play
+    seated: Player = found.at_ply(1) if is_plain_network else found
+    return seated
 
 
 def _both_seats(game: Game, a: Player, b: Player, key: int, runs: Ints) -> Ints:

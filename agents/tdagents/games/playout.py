@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tdagents.parallel import spread
+from tdagents.parallel import CLUSTER, jobs_at_once, spread
 from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.compiled import kernel
 from tdenvs.compiled.random import reseed, uniform
@@ -65,17 +65,24 @@ def _draw(key: int, runs: Ints, turn: int, stream: Array, numbers: Floats) -> No
 
 
 def in_blocks(play: Callable[[Ints], Array], total: int, threads: int) -> Iterator[Array]:
-    """The results for runs 0 to total − 1, in order, in blocks that take under half a second.
+    """The results for runs 0 to total − 1, in order, in blocks that take a moment each.
 
     A run's result does not depend on its block, so blocks can follow the machine's speed.
     """
-    done, size = 0, 1
+    done, size, threads = 0, 1, jobs_at_once(threads)
+    aim = 2.0 if CLUSTER.get() else 0.25  # seconds: long beside the cost of handing a block out
     while done < total:
         runs = np.arange(done, min(done + size * threads, total))
         start = time.monotonic()
-        yield from spread(play, np.array_split(runs, min(threads, len(runs))), threads)
+        yield from list(spread(play, np.array_split(runs, min(threads, len(runs))), threads))
         seconds = time.monotonic() - start
         done, size = (
             done + len(runs),
-            int(np.clip(size * 0.25 / (seconds + 1e-6), 1, min(16 * size, 4096))),
+            int(np.clip(size * aim / (seconds + 1e-6), 1, min(16 * size, 4096))),
         )
+
+
+def add_in_order(total: Floats, rows: Array) -> Floats:
+    """Add one row at a time, so that rounding does not depend on where the blocks were cut."""
+    sums: Floats = np.concatenate([total[None], rows]).cumsum(axis=0)[-1]
+    return sums

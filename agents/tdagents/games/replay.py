@@ -21,7 +21,7 @@ from tdagents.games.targets import (
     quick_turns,
 )
 from tdagents.networks.soap import Soap
-from tdagents.parallel import spread
+from tdagents.parallel import spread_round
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.errors import InputError, positive_number, real_number, whole_number
 
@@ -108,10 +108,11 @@ class ReplayTD(SelfTaughtPlayer):
         jobs: list[Callable[[], Any]] = [
             partial(play, self.search, self._key, part, self.exploration) for part in parts
         ]
-        jobs.append(partial(self._fit, self._choose_turns()))
+        fit: Callable[[], Any] = partial(self._fit, self._choose_turns())
         # The matrices are small, and more threads would change the order of their sums.
         with _blas().limit(limits=1):
-            (*played, learnt), seconds = zip(*spread(_timed, jobs, self.threads), strict=True)
+            reports = spread_round(_timed, jobs, self.threads, own_job=fit)
+        (*played, learnt), seconds = zip(*reports, strict=True)
         if not abs(learnt).max() < LARGEST_WEIGHT:
             raise self._diverged("learning_rate")
         self.network.weights[:] = learnt

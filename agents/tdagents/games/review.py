@@ -9,7 +9,7 @@ import numpy as np
 from tdagents.games.chances import equity
 from tdagents.games.player import NetworkPlayer
 from tdagents.games.search import BEST_ONLY, DEFAULT_FILTER, Plays, Search, check_ply
-from tdagents.parallel import check_threads, spread
+from tdagents.parallel import check_threads, jobs_at_once, spread
 from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.backgammon import Match, Play, RecordedGame, Turns
 from tdenvs.compiled import kernel
@@ -126,16 +126,18 @@ class Review:
         self.matches, self.games = self.matches + 1, self.games + len(match.games)
 
     def _judge(self, turns: Turns) -> Verdicts:
-        def part(first: int) -> Verdicts:
-            rows = slice(first, first + size)
-            return judge(
-                self.search, turns.states[rows], turns.rolls[rows], turns.results[rows], self.ply
-            )
-
         # At 1-ply, handing a match to other threads costs more than judging it.
-        threads = 1 if self.ply == 1 else self.threads
+        threads = 1 if self.ply == 1 else jobs_at_once(self.threads)
         size = min(len(turns) // threads + 1, _TURNS_AT_ONCE[self.ply])
-        parts = spread(part, range(0, len(turns) or 1, size), threads)
+        columns = turns.states, turns.rolls, turns.results
+        jobs = [[c[i : i + size] for c in columns] for i in range(0, len(turns) or 1, size)]
+        search, ply = self.search, self.ply  # all that a worker is sent
+
+        def part(job: list[Array]) -> Verdicts:
+            states, rolls, played = job
+            return judge(search, states, rolls, played, ply)
+
+        parts = map(part, jobs) if ply == 1 else spread(part, jobs, threads)
         return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _count(self, game: RecordedGame, side: int, verdicts: Verdicts, source: str) -> None:

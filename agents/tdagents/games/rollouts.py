@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from tdagents.games.chances import Probabilities, equity, for_the_other_side, set_outcome
-from tdagents.games.playout import draws, in_blocks, play_out
+from tdagents.games.playout import add_in_order, draws, in_blocks, play_out
 from tdagents.games.search import Search, check_ply
 from tdagents.parallel import check_threads
 from tdenvs.arrays import Array, Floats, Ints
@@ -114,7 +114,7 @@ class _Strata:
         np.add.at(self._counts, first_rolls, 1)
         np.add.at(self._sums, first_rolls, points)
         np.add.at(self._squares, first_rolls, points**2)
-        self._chances += chances.sum(axis=0)
+        self._chances[:] = add_in_order(self._chances, chances)
 
     def results(self) -> list[RolloutResult]:
         games = int(self._counts.sum())

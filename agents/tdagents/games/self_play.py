@@ -3,7 +3,7 @@
 import functools
 import inspect
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -18,9 +18,11 @@ from tdagents.games.td_gammon import (
     learn_after_each_move,
     new_memory,
 )
-from tdagents.parallel import spread
+from tdagents.networks.network import Network
+from tdagents.parallel import spread_round
 from tdenvs.arrays import Array, Floats
 from tdenvs.errors import InputError, one_of, positive_number, real_number, whole_number
+from tdenvs.games.game import Game
 from tdenvs.games.python import is_python_game
 
 DEFAULTS: dict[str, Any] = {
@@ -116,7 +118,9 @@ class SelfPlayTD(SelfTaughtPlayer):
     functools.update_wrapper(__new__, __init__)  # so that the class shows its real signature
 
     def prepare(self) -> None:
-        self._workers = self._workers or [_Worker(self) for _ in range(self.threads)]
+        self._workers = self._workers or [
+            _Worker(self.game, self.network, self.update) for _ in range(self.threads)
+        ]
 
     def _learn_a_round(self, max_turns: int, max_games: int) -> None:
         """Each thread learns from its own games on its own copy; then the copies are merged."""
@@ -134,14 +138,10 @@ class SelfPlayTD(SelfTaughtPlayer):
             )
             for share in shares
         ]
-        workers = self._workers[: len(lessons)]
-        reports = spread(
-            lambda i: workers[i].learn(self.network.weights, lessons[i]),
-            range(len(workers)),
-            self.threads,
-        )
-        games, turns, surprise, seconds = map(sum, zip(*reports, strict=True))
-        learnt = [worker.evaluator.network.weights for worker in workers]
+        jobs = zip(self._workers, lessons, strict=False)
+        reports = spread_round(lambda job: job[0].learn(job[1]), jobs, self.threads)
+        learnt, *counts = zip(*reports, strict=True)
+        games, turns, surprise, seconds = map(sum, counts)
         # Saturated units stay finite, but then each move overturns a certain prediction.
         is_saturated = turns > 200 and surprise > 0.4 * turns
         if is_saturated or not all(abs(weights).max() < LARGEST_WEIGHT for weights in learnt):
@@ -155,7 +155,7 @@ class SelfPlayTD(SelfTaughtPlayer):
         alphas: Floats = self.learning_rate / (1 + game_numbers / self.halving_games)
         return alphas
 
-    def _merge(self, learnt: list[Floats]) -> None:
+    def _merge(self, learnt: Sequence[Floats]) -> None:
         """Average the copies, with Nesterov momentum 1 − 1/n (Chen and Huo 2016).
 
         Their sum would overshoot, and their mean would learn n times more slowly. Momentum
@@ -191,14 +191,19 @@ class SelfPlayTD(SelfTaughtPlayer):
 class _Worker:
     """One thread's copy of the network, and its room to play."""
 
-    def __init__(self, agent: SelfPlayTD) -> None:
-        self.game, self.rule = agent.game, _UPDATES[agent.update]
-        self.evaluator = new_evaluator(agent.game, agent.network.copy())
-        self.memory = new_memory(agent.game, self.evaluator, with_traces=agent.update == "move")
-        self.learn(agent.network.weights, Lesson(0, 0, np.empty(0), 0, 0.0, 0.0))  # compile it now
+    def __init__(self, game: Game, shared: Network, update: str) -> None:
+        self.game, self.shared, self.update = game, shared, update
+        self.evaluator = new_evaluator(game, shared.copy())
+        self.memory = new_memory(game, self.evaluator, with_traces=update == "move")
+        self.learn(Lesson(0, 0, np.empty(0), 0, 0.0, 0.0))  # compile it now
 
-    def learn(self, weights: Floats, lesson: Lesson) -> tuple[Any, ...]:
-        self.evaluator.network.weights[:] = weights
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Worker, (self.game, self.shared, self.update)  # a cluster is sent no scratch memory
+
+    def learn(self, lesson: Lesson) -> tuple[Any, ...]:
+        """The weights that it reaches from the shared ones, the rule's report, and the time."""
+        weights = self.evaluator.network.weights
+        weights[:] = self.shared.weights
         start = time.thread_time()
-        report = self.rule(self.game, self.evaluator, lesson, self.memory)
-        return *report, time.thread_time() - start
+        report = _UPDATES[self.update](self.game, self.evaluator, lesson, self.memory)
+        return weights, *report, time.thread_time() - start
