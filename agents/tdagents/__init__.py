@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tdagents.supervised.models import MLP as MLP
     from tdagents.supervised.models import LogisticRegression as LogisticRegression
     from tdagents.supervised.models import Perceptron as Perceptron
+    from tdagents.sweeps.running import sweep as sweep
     from tdagents.tabular.control import QLearning as QLearning
     from tdagents.tabular.control import Sarsa as Sarsa
     from tdagents.tabular.planning import ValueIteration as ValueIteration
@@ -57,6 +58,7 @@ _HOMES = {
     "ReplayTD": "games.replay",
     "SelfPlayTD": "games.self_play",
     "match": "games.matches",
+    "sweep": "sweeps.running",
 }
 __all__ = list(_HOMES)
 

@@ -13,6 +13,7 @@ from tdlab.commands.match import match
 from tdlab.commands.play import play
 from tdlab.commands.review import review
 from tdlab.commands.rollout import rollout
+from tdlab.commands.sweep import sweep
 from tdlab.commands.train import train
 from tdlab.terminal import say
 
@@ -30,6 +31,7 @@ app.command(context_settings={"ignore_unknown_options": True})(rollout)
 app.command()(review)
 app.command()(imitate)
 app.command()(play)
+app.command()(sweep)
 
 
 def run(arguments: Sequence[str]) -> int:

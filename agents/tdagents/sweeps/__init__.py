@@ -1,0 +1,1 @@
+"""Sweeps: agents on environments, over a grid of settings and seeds."""

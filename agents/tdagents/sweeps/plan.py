@@ -1,0 +1,208 @@
+"""Reading a sweep, checking every name in it, and listing its runs."""
+
+import hashlib
+import itertools
+import json
+import math
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tdagents.agent import UNLIMITED
+from tdagents.features import Boxes, Tiles
+from tdagents.sweeps import subjects
+from tdagents.sweeps.scores import SCORES, usual_score
+from tdagents.sweeps.subjects import Subject
+from tdagents.version import SOURCE
+from tdenvs.errors import InputError, one_of, whole_number
+
+MAX_RUNS, MAX_POINTS = 100_000, 1_000
+_KEYS = (
+    *("agent", "env", "seeds", "steps", "episodes", "points", "settings", "env_settings"),
+    *("score", "test_episodes", "test_steps"),
+)
+
+
+class Schedule(NamedTuple):
+    """How long each run learns, and how it is scored."""
+
+    unit: str
+    stops: list[int]
+    score: str
+    test_episodes: int
+    test_steps: int | None
+
+
+class Run(NamedTuple):
+    subject: Subject
+    schedule: Schedule
+    seed: int
+    key: str
+    """A hash of all that decides the result."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    schedule: Schedule
+    groups: list[list[Run]]
+    """For each subject, a run for each seed."""
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for group in self.groups for run in group]
+
+
+def read_sweep(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}") from error
+
+
+def make_plan(sweep: Mapping[str, Any], folder: Path) -> Plan:
+    """Files are named from `folder`."""
+    for key in sweep:
+        one_of("key", key, _KEYS)
+    if "agent" not in sweep or "env" not in sweep:
+        raise InputError('a sweep needs an agent and an env, as in agent = "QLearning"')
+    seeds = _seeds(sweep.get("seeds", 5))
+    grid: list[Subject] = []
+    samples, codes = [], {}
+    for agent, env in itertools.product(_axis("agent", sweep["agent"]), _axis("env", sweep["env"])):
+        kind = subjects.find_agent(agent)
+        world = subjects.find_world(env, kind, folder)
+        settings, env_settings = _axes(sweep, "settings", agent), _axes(sweep, "env_settings", env)
+        if "seed" in settings:
+            raise InputError("seed is not a setting: give seeds = [...] at the top")
+        for name in settings:
+            if name in _KEYS:
+                raise InputError(f"{name} belongs at the top, above [settings]")
+            one_of(f"{agent} setting", name, subjects.setting_names(kind, world))
+        subjects.check_env_settings(env_settings, world)
+        size = math.prod(map(len, [*settings.values(), *env_settings.values()]))
+        if (len(grid) + size) * len(seeds) > MAX_RUNS:
+            raise InputError(f"this sweep has more than {MAX_RUNS:,} runs: split it")
+        plain = Subject(agent, env, {}, {}, kind, world, folder)
+        _check_words(plain, settings, env_settings)
+        codes[agent, env] = subjects.code_digest(kind, world)
+        grid += [
+            replace(plain, settings=ours, env_settings=theirs)
+            for ours in _combinations(settings)
+            for theirs in _combinations(env_settings)
+        ]
+        samples.append(grid[-size])
+    schedule = _schedule(sweep, samples)
+    content = cache(lambda file: _digest(file.read_bytes()))
+    groups = []
+    for subject in grid:
+        files = [content(file) for file in subject.files()]
+        facts = SOURCE, codes[subject.agent, subject.env], subject.columns, files, schedule
+        stem = _digest(json.dumps(facts, sort_keys=True).encode())
+        groups.append([Run(subject, schedule, seed, f"{stem}-{seed}") for seed in seeds])
+    return Plan(schedule, groups)
+
+
+def _schedule(sweep: Mapping[str, Any], samples: list[Subject]) -> Schedule:
+    if ("steps" in sweep) == ("episodes" in sweep):
+        raise InputError("say how long each run learns: give steps or episodes, and not both")
+    unit = "steps" if "steps" in sweep else "episodes"
+    total = whole_number(unit, sweep[unit], 1, UNLIMITED)
+    points = min(whole_number("points", sweep.get("points", 10), 1, MAX_POINTS), total)
+    names = {sweep["score"]} if isinstance(sweep.get("score"), str) else None
+    try:
+        names = names or set(map(usual_score, samples))
+    except Exception as error:
+        raise InputError(f"cannot make the environment: {error}") from error
+    if len(names) > 1:
+        raise InputError(f"these agents are scored by {' and '.join(sorted(names))}: set score")
+    score = one_of("score", sweep.get("score", *names), SCORES)
+    for subject in samples:
+        if not SCORES[score].suits(subject.kind):
+            raise InputError(f"{subject.agent} has no score {score!r}: choose another")
+        if score != "points" and isinstance(subject.world, str):
+            raise InputError(f"the score {score!r} needs a Gymnasium id, not {subject.env}")
+    return Schedule(
+        unit,
+        [total * point // points for point in range(1, points + 1)],
+        score,
+        whole_number("test_episodes", sweep.get("test_episodes", SCORES[score].episodes), 1),
+        whole_number("test_steps", sweep["test_steps"], 1) if "test_steps" in sweep else None,
+    )
+
+
+def _seeds(given: Any) -> list[int]:
+    if isinstance(given, list | range | np.ndarray):
+        return [whole_number("a seed", seed) for seed in _axis("seeds", given)]
+    return list(range(whole_number("seeds", given, 1, MAX_RUNS)))
+
+
+def _axes(sweep: Mapping[str, Any], table: str, owner: str) -> dict[str, list[Any]]:
+    """A table's entries, with those of its inner table for this agent or environment."""
+    entries = sweep.get(table, {})
+    if not isinstance(entries, Mapping):
+        raise InputError(f"{table} must be a table, as in [{table}]")
+    key = "agent" if table == "settings" else "env"
+    owners = list(map(str, _axis(key, sweep[key])))
+    for name, value in entries.items():
+        if key == "agent" and name != "features" and isinstance(value, Mapping):
+            one_of("agent of this sweep", name, owners)
+        if name in owners and not isinstance(value, Mapping):
+            raise InputError(f"{name} must be a table, as in [{table}.{name}]")
+    shared = {name: value for name, value in entries.items() if name not in owners}
+    return {
+        name: _axis(name, value) for name, value in {**shared, **entries.get(owner, {})}.items()
+    }
+
+
+def _axis(name: str, given: Any) -> list[Any]:
+    """The distinct values to try, as JSON values."""
+    values = given if isinstance(given, list | range | np.ndarray) else [given]
+    if not 0 < len(values) <= MAX_RUNS:
+        raise InputError(f"{name} must have from 1 to {MAX_RUNS:,} values, not {len(values):,}")
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Tiles | Boxes):
+            return {type(value).__name__: vars(value)}
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist()
+        raise InputError(f"{name} must be numbers, text or lists of them, not {value!r:.60}")
+
+    return list(map(json.loads, dict.fromkeys(json.dumps(v, default=plain) for v in values)))
+
+
+def _combinations(axes: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+
+
+def _check_words(
+    plain: Subject, settings: dict[str, list[Any]], env_settings: dict[str, list[Any]]
+) -> None:
+    """Refuse a misspelt value now. Any other fault may be one corner's, and is left to its runs."""
+    first = replace(plain, env_settings=next(_combinations(env_settings)))
+    for table, axes in ("settings", settings), ("env_settings", env_settings):
+        for name, values in axes.items():
+            for word in (value for value in values if isinstance(value, str | dict)):
+                trial = replace(first, **{table: getattr(first, table) | {name: word}})
+                if (fault := _fault_in_making(trial)).startswith("unknown "):
+                    raise InputError(fault)
+
+
+def _fault_in_making(subject: Subject) -> str:
+    with suppress(Exception):
+        try:
+            subject.new_agent(subject.new_env(), 0)
+        except InputError as error:
+            return str(error)
+    return ""
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]

@@ -1,0 +1,109 @@
+"""Running a sweep, and keeping each run as soon as it ends."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tdagents.files import PathLike, check_writable, write_atomically
+from tdagents.interrupts import uninterrupted
+from tdagents.parallel import check_threads, jobs_at_once, spread
+from tdagents.sweeps.plan import Run, make_plan, read_sweep
+from tdagents.sweeps.results import Outcome, SweepResult
+from tdagents.sweeps.scores import SCORES, Examiner
+
+
+def sweep(
+    source: PathLike | Mapping[str, Any],
+    out: PathLike | None = None,
+    *,
+    threads: int | None = None,
+    callback: Callable[[SweepResult], object] | None = None,
+) -> SweepResult:
+    """Run a sweep from a TOML file, or from a dictionary with the same keys.
+
+    `out` is a folder, by default results/NAME. The runs that it already holds are skipped. The
+    callback gets the result so far at the start and after each run.
+    """
+    if isinstance(source, Mapping):
+        plan, name = make_plan(source, Path.cwd()), "sweep"
+    else:
+        file = Path(source)
+        plan, name = make_plan(read_sweep(file), file.absolute().parent), file.stem
+    threads = check_threads(threads)
+    result = SweepResult(plan, Path("results", name) if out is None else Path(out))
+    paths = {run.key: result.folder / "runs" / f"{run.key}.json" for run in plan.runs}
+    for path in *result.files.values(), next(iter(paths.values())):
+        check_writable(path)
+    for key, path in paths.items():
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError):  # then run it again
+            stored = Outcome(**json.loads(path.read_bytes())["outcome"])
+            if not stored.error:
+                result.outcomes[key] = stored
+    result.skipped = len(result.outcomes)
+    waiting = {run.key: run for run in plan.runs if run.key not in result.outcomes}
+    report = callback or (lambda _: None)
+    try:
+        report(result)
+        for run, outcome in _outcomes(waiting, threads):
+            about = {"subject": run.subject.columns, "schedule": run.schedule._asdict()}
+            text = json.dumps(about | {"seed": run.seed, "outcome": outcome._asdict()})
+            with uninterrupted():
+                write_atomically(paths[run.key], text.encode())
+                result.add(run, outcome)
+            report(result)
+    finally:
+        result.save()
+    return result
+
+
+def _outcomes(waiting: dict[str, Run], threads: int) -> Iterator[tuple[Run, Outcome]]:
+    """As they end. If a process dies, the runs that were under way are each tried alone."""
+
+    def finish(runs: list[Run]) -> Iterator[tuple[Run, Outcome]]:
+        for key, outcome in spread(_attempt, runs, threads, processes=True, in_order=False):
+            yield waiting.pop(key), outcome
+
+    while waiting:
+        try:
+            yield from finish(list(waiting.values()))
+        except BrokenExecutor:
+            for run in list(waiting.values())[: jobs_at_once(threads)]:
+                try:
+                    yield from finish([run])
+                except BrokenExecutor:
+                    error = "its process died, from a crash or for lack of memory"
+                    yield waiting.pop(run.key), Outcome([], 0.0, error)
+
+
+def _attempt(run: Run) -> tuple[str, Outcome]:
+    scores, error, start = [], "", time.perf_counter()
+    try:
+        for score in _curve(run):
+            scores.append(score)
+    except (Exception, SystemExit) as fault:
+        error = f"{type(fault).__name__}: {fault}"
+    return run.key, Outcome(scores, time.perf_counter() - start, error)
+
+
+def _curve(run: Run) -> Iterator[float]:
+    """Learn up to each stop, and score the agent there."""
+    subject, schedule = run.subject, run.schedule
+    with ExitStack() as stack:
+        env, test_env = subject.new_env(), subject.new_env()
+        for each in () if isinstance(env, str) else (env, test_env):
+            stack.callback(each.close)
+        agent = subject.new_agent(env, run.seed)
+        test_seed = int(np.random.default_rng([run.seed, 2]).integers(2**31))
+        examiner = Examiner(agent, test_env, test_seed, schedule.test_episodes, schedule.test_steps)
+        for stop in schedule.stops:
+            if schedule.unit == "steps":
+                agent.learn(max(stop - agent.num_timesteps, 0))  # a game is never left half played
+            else:
+                agent.learn(episodes=stop - agent.num_episodes)
+            yield SCORES[schedule.score].measure(examiner)

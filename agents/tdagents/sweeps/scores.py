@@ -1,0 +1,126 @@
+"""How a run is scored at each point of its curve."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import tdagents
+from tdagents.following import PolicyFollower
+from tdagents.stepping import SteppingAgent
+from tdagents.sweeps.subjects import Subject, plays_games
+from tdenvs.arrays import Bools, Floats
+
+_USUAL_STEPS = 1_000  # for an environment with no time limit, in which a policy may go round
+
+
+class Episode(NamedTuple):
+    observations: list[Any]
+    rewards: list[float]
+    terminated: bool
+
+
+@dataclass
+class Examiner:
+    """Tests an agent in an environment of its own, on the same random numbers each time."""
+
+    agent: Any
+    env: Any
+    seed: int
+    episodes: int
+    max_steps: int | None
+    _episodes_seen: int = 0
+
+    def mean_return(self) -> float:
+        return float(np.mean([sum(each.rewards) for each in self._play(deterministic=True)]))
+
+    def training_return(self) -> float:
+        """Of the episodes that have ended since the last point."""
+        new = self.agent.num_episodes - self._episodes_seen
+        self._episodes_seen += new
+        return float(self.agent.episode_returns[-new:].mean()) if new else np.nan
+
+    def points(self) -> float:
+        game = self.agent.game
+        result = tdagents.match(game, self.agent, game.benchmark, self.episodes, seed=self.seed)
+        return result.points_per_game
+
+    def value_error(self) -> float:
+        """The root mean square over the states that are not terminal."""
+        exact, is_terminal = self._exact_values
+        return float(np.sqrt(np.mean((self.agent.values - exact)[~is_terminal] ** 2)))
+
+    def return_error(self) -> float:
+        """The root mean square of G − V over the steps. A cut-off return ends with V."""
+        errors = []
+        for observations, rewards, terminated in self._play(deterministic=False):
+            values = [float(self.agent.value(observation)) for observation in observations]
+            following = 0.0 if terminated else values[-1]
+            for t in reversed(range(len(rewards))):
+                following = rewards[t] + self.agent.gamma * following
+                errors.append(following - values[t])
+        return float(np.sqrt(np.mean(np.square(errors))))
+
+    @cached_property
+    def _exact_values(self) -> tuple[Floats, Bools]:
+        planner = tdagents.ValueIteration(self.env, gamma=self.agent.gamma)
+        return planner.evaluate(self.agent.policy), planner._read()[1]
+
+    def _play(self, deterministic: bool) -> Iterator[Episode]:
+        env = self.env
+        limit = self.max_steps or env.spec.max_episode_steps or _USUAL_STEPS
+        has_masks = env.has_wrapper_attr("action_masks")
+        for number in range(self.episodes):
+            observation, info = env.reset(seed=None if number else self.seed)
+            observations, rewards, state = [observation], [], None
+            for step in count(1):
+                mask = info.get("action_mask")
+                if mask is None and has_masks:
+                    mask = env.get_wrapper_attr("action_masks")()
+                action, state = self.agent.predict(observation, state, None, deterministic, mask)
+                action = np.asarray(action)[()]
+                observation, reward, terminated, truncated, info = env.step(action)
+                observations.append(observation)
+                rewards.append(float(reward))
+                if terminated or truncated or step == limit:
+                    break
+            yield Episode(observations, rewards, terminated)
+
+
+class Score(NamedTuple):
+    measure: Callable[[Examiner], float]
+    label: str
+    suits: Callable[[Any], bool]
+    """Whether a class of agents can be scored so."""
+    sign: int = 1
+    """−1 if less is better."""
+    episodes: int = 20
+
+
+def _predicts(kind: Any) -> bool:
+    return issubclass(kind, PolicyFollower)
+
+
+SCORES = {
+    "return": Score(Examiner.mean_return, "Return without exploring", lambda kind: True),
+    "training_return": Score(
+        Examiner.training_return,
+        "Return while learning",
+        lambda kind: issubclass(kind, SteppingAgent),
+    ),
+    "points": Score(Examiner.points, "Points a game against the benchmark", plays_games, 1, 1000),
+    "value_error": Score(Examiner.value_error, "RMS error of the values", _predicts, -1),
+    "return_error": Score(Examiner.return_error, "RMS error of predicted returns", _predicts, -1),
+}
+
+
+def usual_score(subject: Subject) -> str:
+    if plays_games(subject.kind):
+        return "points"
+    if not _predicts(subject.kind):
+        return "return"
+    with subject.new_env() as env:
+        return "value_error" if hasattr(env.unwrapped, "P") else "return_error"
