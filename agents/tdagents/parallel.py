@@ -86,9 +86,9 @@ def spread_round(
     threads: int,
     own_job: Job | None = None,
 ) -> list[Result]:
-    """`spread` for a round of training. `own_job` stays in this process, and its result is last.
+    """`spread` for a short round of work. `own_job` stays in this process, and its result is last.
 
-    A local round is over before joblib would look for its results, so it has a plain pool.
+    joblib looks for results only every 10 ms, so a local round has a plain pool.
     """
     own = [] if own_job is None else [own_job]
     if CLUSTER.get():

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tdagents.parallel import CLUSTER, jobs_at_once, spread
+from tdagents.parallel import CLUSTER, jobs_at_once, spread, spread_round
 from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.compiled import kernel
 from tdenvs.compiled.random import reseed, uniform
@@ -69,17 +69,17 @@ def in_blocks(play: Callable[[Ints], Array], total: int, threads: int) -> Iterat
 
     A run's result does not depend on its block, so blocks can follow the machine's speed.
     """
-    done, size, threads = 0, 1, jobs_at_once(threads)
+    done, size, seconds_a_run, threads = 0, 1, 0.0, jobs_at_once(threads)
     aim = 2.0 if CLUSTER.get() else 0.25  # seconds: long beside the cost of handing a block out
     while done < total:
         runs = np.arange(done, min(done + size * threads, total))
         start = time.monotonic()
-        yield from list(spread(play, np.array_split(runs, min(threads, len(runs))), threads))
-        seconds = time.monotonic() - start
-        done, size = (
-            done + len(runs),
-            int(np.clip(size * aim / (seconds + 1e-6), 1, min(16 * size, 4096))),
-        )
+        run = spread_round if seconds_a_run * len(runs) < 0.8 * aim else spread
+        blocks = list(run(play, np.array_split(runs, min(threads, len(runs))), threads))
+        seconds = time.monotonic() - start + 1e-6
+        done, seconds_a_run = done + len(runs), seconds / len(runs)
+        size = int(np.clip(size * aim / seconds, 1, min(16 * size, 4096)))
+        yield from blocks
 
 
 def add_in_order(total: Floats, rows: Array) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from tdagents.games.chances import equity
 from tdagents.games.player import NetworkPlayer
 from tdagents.games.search import BEST_ONLY, DEFAULT_FILTER, Plays, Search, check_ply
-from tdagents.parallel import check_threads, jobs_at_once, spread
+from tdagents.parallel import check_threads, jobs_at_once, spread, spread_round
 from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.backgammon import Match, Play, RecordedGame, Turns
 from tdenvs.compiled import kernel
@@ -137,7 +137,8 @@ class Review:
             states, rolls, played = job
             return judge(search, states, rolls, played, ply)
 
-        parts = map(part, jobs) if ply == 1 else spread(part, jobs, threads)
+        run = spread_round if ply == 2 else spread  # at 2-ply, a match takes milliseconds
+        parts = map(part, jobs) if ply == 1 else run(part, jobs, threads)
         return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _count(self, game: RecordedGame, side: int, verdicts: Verdicts, source: str) -> None:
