@@ -29,5 +29,5 @@ $(VENV)/.product: pyproject.toml
 	touch $@
 
 $(VENV)/.tests: $(VENV)/.product
-	$(BIN)/pip install -q --group test -e ".[sb3,openspiel,render]"
+	$(BIN)/pip install -q --group test -e ".[sb3,cluster,openspiel,render]"
 	touch $@

@@ -3,17 +3,24 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
+import numpy as np
 from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+import tdagents
 from tdagents.files import check_writable
+from tdagents.parallel import check_threads, spread
+from tdenvs.arrays import Array
 from tdenvs.errors import InputError
+
+Case = TypeVar("Case")
 
 
 class Experiment:
@@ -26,6 +33,9 @@ class Experiment:
         parser.add_argument("--out", type=Path, default=Path("results"), metavar="DIR")
         parser.add_argument("--quick", action="store_true", help="a smaller run, for CI")
         parser.add_argument("--seed", type=int, default=0, help="the first seed")
+        parser.add_argument("--threads", type=int, help="processes for a script's seeds")
+        parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler, for them too")
+        self._parser, self._has_spread = parser, False
         self.options = parser.parse_args()
         self.quick: bool = self.options.quick
         self.seed: int = self.options.seed
@@ -37,6 +47,22 @@ class Experiment:
             check_writable(self._stem.with_suffix(".json"))
         except InputError as error:
             parser.error(str(error))
+
+    def over_seeds(
+        self, run: Callable[[Case, int], object], cases: Iterable[Case], seeds: Sequence[int]
+    ) -> dict[Case, Array]:
+        """For each case, run(case, seed) as a row for each seed: on every core, or on --cluster."""
+        cases, address, threads = list(cases), self.options.cluster, self.options.threads
+        if threads is None and self.quick:
+            threads = 1  # starting processes would take longer than the work
+        jobs, self._has_spread = [(case, seed) for case in cases for seed in seeds], True
+        try:
+            with nullcontext() if address is None else tdagents.cluster(address):
+                rows = spread(lambda job: run(*job), jobs, check_threads(threads), processes=True)
+                results = iter(list(rows))
+        except InputError as error:
+            self._parser.error(str(error))
+        return {case: np.array([next(results) for _ in seeds]) for case in cases}
 
     def table(self, title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         """Print and keep a table. Published values go in a column beside ours."""
@@ -59,5 +85,7 @@ class Experiment:
         self._stem.with_suffix(".json").write_text(text, encoding="utf-8")
         for statement, holds in self._claims.items():
             self._console.print(f"{'holds' if holds else 'FAILS'}: {statement}")
+        if self.options.cluster and not self._has_spread:
+            self._console.print("This script does not spread its seeds, so --cluster was not used")
         self._console.print(f"Saved {self._stem}.png and .json")
         sys.exit(0 if all(self._claims.values()) else 1)

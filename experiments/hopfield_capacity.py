@@ -26,7 +26,9 @@ def share_recalled(units: int, load: float, seed: int, damage: float = 0) -> flo
     return float(np.mean(wrong.mean(axis=1) < 0.05))
 
 
-recalled = {n: np.array([[share_recalled(n, a, s) for a in loads] for s in seeds]) for n in sizes}
+recalled = experiment.over_seeds(
+    lambda n, s: [share_recalled(n, a, s) for a in loads], sizes, seeds
+)
 # The share falls from 1 to 0, so the area under it is the mean load at which a pattern is lost.
 capacities = {n: loads[0] + np.trapezoid(runs, loads) for n, runs in recalled.items()}
 # A small network holds a little more for its size, by a margin that shrinks about as 1/√N.

@@ -32,7 +32,7 @@ def td_values(learning_rate: float | None, seed: int) -> list[Floats]:
 
 
 rates = {"constant step 0.1": 0.1, "constant step 0.01": 0.01, "falling step (default)": None}
-runs = {name: np.array([td_values(rate, seed) for seed in seeds]) for name, rate in rates.items()}
+runs = experiment.over_seeds(lambda name, seed: td_values(rates[name], seed), rates, seeds)
 errors = {name: np.abs(values - planner.values).max(axis=2) for name, values in runs.items()}
 medians = {name: np.median(error, axis=0) for name, error in errors.items()}
 constant, falling = "constant step 0.1", "falling step (default)"

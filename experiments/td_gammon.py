@@ -28,7 +28,7 @@ def scores(hidden: int, lam: float, seed: int) -> list[float]:
 
 settings = sorted({(hidden, 0.7) for hidden in hidden_sizes} | {(40, lam) for lam in lams})
 seeds = range(experiment.seed, experiment.seed + n_seeds)
-curves = {setting: np.array([scores(*setting, seed) for seed in seeds]) for setting in settings}
+curves = experiment.over_seeds(lambda setting, seed: scores(*setting, seed), settings, seeds)
 final = {setting: runs[:, -1].mean() for setting, runs in curves.items()}
 
 experiment.table(

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tdagents.agent import Agent as Agent
     from tdagents.approximate.actor_critic import ActorCritic as ActorCritic
     from tdagents.approximate.td_lambda import TDLambda as TDLambda
+    from tdagents.clusters import cluster as cluster
     from tdagents.errors import DivergenceError as DivergenceError
     from tdagents.features import Boxes as Boxes
     from tdagents.features import Tiles as Tiles
@@ -58,6 +59,7 @@ _HOMES = {
     "ReplayTD": "games.replay",
     "SelfPlayTD": "games.self_play",
     "match": "games.matches",
+    "cluster": "clusters",
     "sweep": "sweeps.running",
 }
 __all__ = list(_HOMES)

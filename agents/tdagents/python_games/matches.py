@@ -1,7 +1,6 @@
 """Matches in which one player takes each seat in turn, and another fills the rest."""
 
 import os
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,10 +12,11 @@ import numpy as np
 from tdagents.files import read_record
 from tdagents.games.lineup import split_ply
 from tdagents.games.matches import MatchResult, Tally
+from tdagents.games.playout import in_blocks
 from tdagents.loading import load
 from tdagents.python_games.playing import dice_for, play_game
 from tdagents.python_games.self_play import PythonSelfPlay
-from tdenvs.arrays import Floats
+from tdenvs.arrays import Floats, Ints
 from tdenvs.errors import InputError
 from tdenvs.games.python import PythonGame
 
@@ -48,30 +48,33 @@ def table_match(
     players = _find_player(game, first), _find_player(game, second)
     opening = 0 if _random_move in players else game.opening_turns
     tallies = mine, theirs, outcomes, wins = Tally(), Tally(), Tally(), Tally()
-    runs, batch, told = -(-games // game.n_players), [], time.monotonic()
-    for run in range(runs):
-        batch.append([_play(game, players, s, opening, seed, run) for s in range(game.n_players)])
-        if run + 1 == runs or time.monotonic() > told + 0.2:
-            for tally, points in zip(tallies, np.moveaxis(np.array(batch), -1, 0), strict=True):
-                tally.add(points)
-            ours, outcome, others = mine.result(), outcomes.result(), theirs.result()
-            result = TableResult(
-                **vars(
-                    replace(
-                        outcome,
-                        points_per_game=ours.points_per_game,
-                        standard_error=ours.standard_error,
-                    )
-                ),
-                win_rate_error=wins.result().standard_error,
-                score=(1 + outcome.points_per_game) / 2,
-                score_error=outcome.standard_error / 2,
-                opponent_points_per_game=others.points_per_game,
-                opponent_standard_error=others.standard_error,
-            )
-            batch, told = [], time.monotonic()
-            if callback:
-                callback(result)
+
+    def play(runs: Ints) -> Floats:
+        seats = range(game.n_players)
+        return np.array(
+            [[_play(game, players, s, opening, seed, run) for s in seats] for run in runs.tolist()]
+        )
+
+    for block in in_blocks(play, -(-games // game.n_players), 1):  # Python rules hold the GIL
+        for tally, points in zip(tallies, np.moveaxis(block, -1, 0), strict=True):
+            tally.add(points)
+        ours, outcome, others = mine.result(), outcomes.result(), theirs.result()
+        result = TableResult(
+            **vars(
+                replace(
+                    outcome,
+                    points_per_game=ours.points_per_game,
+                    standard_error=ours.standard_error,
+                )
+            ),
+            win_rate_error=wins.result().standard_error,
+            score=(1 + outcome.points_per_game) / 2,
+            score_error=outcome.standard_error / 2,
+            opponent_points_per_game=others.points_per_game,
+            opponent_standard_error=others.standard_error,
+        )
+        if callback:
+            callback(result)
     return result
 
 

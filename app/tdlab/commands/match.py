@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tdlab.commands.options import AsJson, GameName, Seed, Threads
+from tdlab.commands.options import AsJson, Cluster, GameName, Seed, Threads, on_cluster
 from tdlab.terminal import run_until_stopped, show
 
 _PLAYER = "random, pubeval, a shipped name such as best, or a file. NAME@2 searches 2-ply."
@@ -18,18 +18,20 @@ def match(
     games: Annotated[int, Option(help="Each run of dice is played from both seats.")] = 10_000,
     seed: Seed = 0,
     threads: Threads = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> int:
     """Play two players against each other, and report A's score."""
     from tdagents.games import matches
     from tdagents.python_games.matches import TableResult
 
-    result, stopped = run_until_stopped(
-        lambda note: matches.match(
-            game, first, second, games, seed=seed, threads=threads, callback=note
-        ),
-        lambda now: (now.games / games, f"{now.games:,} games, {now.points_per_game:+.3f}"),
-    )
+    with on_cluster(cluster):
+        result, stopped = run_until_stopped(
+            lambda note: matches.match(
+                game, first, second, games, seed=seed, threads=threads, callback=note
+            ),
+            lambda now: (now.games / games, f"{now.games:,} games, {now.points_per_game:+.3f}"),
+        )
     lines = [
         f"{first} against {second}, {result.games:,} games of {game}, seed {seed}",
         f"  points per game  {result.points_per_game:+.3f} ± {result.standard_error:.3f}",

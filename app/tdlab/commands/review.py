@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from tdlab.commands.match_files import Files, MatchFiles
-from tdlab.commands.options import AsJson, Threads
+from tdlab.commands.options import AsJson, Cluster, Threads, on_cluster
 from tdlab.terminal import compile_notice, progress_bar, say, show
 
 
@@ -18,6 +18,7 @@ def review(
     worst: Annotated[int, Option(help="How many of each player's worst plays to show.")] = 5,
     html: Annotated[Path | None, Option(help="Also write a report with diagrams here.")] = None,
     threads: Threads = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> int:
     """Judge the checker play in backgammon matches, as in a cubeless money game."""
@@ -38,7 +39,7 @@ def review(
     judge = find_network(Position.game, player)
     totals = Review(judge, ply if named_ply is None else named_ply, worst, threads)
     matches, stopped = MatchFiles(files), False
-    with compile_notice(), progress_bar() as advance:
+    with on_cluster(cluster), compile_notice(), progress_bar() as advance:
         try:
             for file, match in matches:
                 totals.add(match, str(file))

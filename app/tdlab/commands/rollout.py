@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from tdlab.commands import advice
-from tdlab.commands.options import AsJson, Seed, Threads
+from tdlab.commands.options import AsJson, Cluster, Seed, Threads, on_cluster
 from tdlab.terminal import run_until_stopped, show
 
 
@@ -23,6 +23,7 @@ def rollout(
     ] = True,
     seed: Seed = 0,
     threads: Threads = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> int:
     """Play a backgammon position out many times; with dice, each of its best plays."""
@@ -46,9 +47,10 @@ def rollout(
         ]
         adviser.rollouts(plays, games, callback=callback, **options)
 
-    results, stopped = run_until_stopped(
-        work, lambda now: (now[0].games / games, f"{now[0].games:,} games")
-    )
+    with on_cluster(cluster):
+        results, stopped = run_until_stopped(
+            work, lambda now: (now[0].games / games, f"{now[0].games:,} games")
+        )
     ranking = sorted(zip(subjects, results, strict=True), key=lambda pair: -pair[1].equity)
     width = max(len(name) for name, _ in subjects)
     lines = [

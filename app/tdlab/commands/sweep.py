@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from tdlab.commands.options import AsJson, Threads
+from tdlab.commands.options import AsJson, Cluster, Threads, on_cluster
 from tdlab.terminal import counted, run_until_stopped, say, show
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ def sweep(
     out: Annotated[Path | None, Option(help="A folder. By default results/NAME.")] = None,
     top: Annotated[int, Option(min=1, help="How many of the best settings to show.")] = 10,
     threads: Threads = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> int:
     """Run agents over a grid of settings and seeds. Finished runs are kept, and not run again."""
@@ -32,9 +33,10 @@ def sweep(
         told = len(now.failures)
         return len(now.outcomes) / now.total, f"{len(now.outcomes):,} of {now.total:,} runs"
 
-    result, stopped = run_until_stopped(
-        lambda note: running.sweep(file, out, threads=threads, callback=note), describe
-    )
+    with on_cluster(cluster):
+        result, stopped = run_until_stopped(
+            lambda note: running.sweep(file, out, threads=threads, callback=note), describe
+        )
     failed = len(result.failures)
     finished = len(result.outcomes) - failed
     lines = [

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
-from tdlab.commands.options import AsJson, GameName
+from tdlab.commands.options import AsJson, Cluster, GameName, on_cluster
 from tdlab.terminal import compile_notice, progress_bar, say, show
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ _MOST_THREADS_UNASKED = 8  # rounds grow with the threads, and a short run needs
 
 
 def train(
+    context: Context,
     game: GameName,
     games: Annotated[int | None, Option(help="Games in all: 300,000 for backgammon.")] = None,
     minutes: Annotated[float | None, Option(help="Stop after this long instead.")] = None,
@@ -40,6 +41,7 @@ def train(
     checkpoint_seconds: Annotated[float, Option(help="How often the file is saved.")] = 30,
     seed: Annotated[int | None, Option(help="By default one is drawn, and printed.")] = None,
     threads: Annotated[int | None, Option(help="By default one for each core, up to 8.")] = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> int:
     """Teach a network a game by self-play. It leaves the network and a learning curve."""
@@ -49,6 +51,7 @@ def train(
     from tdagents.games.self_play import SelfPlayTD
     from tdagents.games.training import TrainingRun
     from tdenvs.errors import InputError, one_of, positive_number, whole_number
+    from tdenvs.games.python import is_python_game
 
     if games is not None and minutes is not None:
         raise InputError("give --games or --minutes, not both")
@@ -76,6 +79,9 @@ def train(
     for name in given.keys() - inspect.signature(learner).parameters.keys():
         raise InputError(f"--preset {preset} has no --{name}: leave it out")
 
+    if cluster is not None and is_python_game(game):
+        raise InputError(f"{game} has Python rules and trains on one core: leave out --cluster")
+    context.with_resource(on_cluster(cluster))
     path = out or default_path(game, resume)
     plot = path.with_suffix(".png") if path.suffix == ".safetensors" else Path(f"{path}.png")
     agent = _resumed(game, path, settings) if resume else _fresh(game, settings, learner)
