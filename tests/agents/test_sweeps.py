@@ -152,6 +152,7 @@ def test_processes_match_one_thread_and_outlive_a_crash(sweep, tmp_path, monkeyp
         ({"settings": {"Sarsaa": {"gamma": 0.1}}}, "did you mean 'Sarsa'"),
         ({"settings": {"traces": ["replacing", "acumulating"]}}, "did you mean 'accumulating'"),
         ({"env_settings": {"step_rewad": 0}}, "did you mean 'step_reward'"),
+        ({"env": "tictactoe"}, "did you mean 'TDTicTacToe-v0'"),
         ({"seed": 3}, "did you mean 'seeds'"),
         ({"score": "retrun"}, "did you mean 'return'"),
         ({"score": "points"}, "QLearning has no score"),

@@ -104,6 +104,9 @@ def find_world(name: Any, kind: Any, folder: Path) -> EnvSpec | str:
     if plays_games(kind) and is_python_game(name):
         find_python_game(str(folder / name) if ".py" in name else name)
         return name
+    if name in _GAMES and not plays_games(kind):
+        (env,) = (known for known in gym.registry if known.lower() == f"td{name}-v0")
+        raise InputError(f"{kind.__name__} needs an environment, not a game: did you mean {env!r}?")
     module, _, name = name.rpartition(":")
     try:
         if module:
@@ -114,7 +117,7 @@ def find_world(name: Any, kind: Any, folder: Path) -> EnvSpec | str:
         one_of("environment", name, [*_GAMES * plays_games(kind), *gym.registry])
     except InputError as error:  # the whole registry would bury a good guess
         guess, found, _ = str(error).partition("?): ")
-        raise InputError(f"{guess}?)" if found else error) from None
+        raise InputError(f"{guess}?)" if found else guess) from None
     return gym.registry.get(name, name)
 
 
