@@ -12,6 +12,7 @@ from tdagents.games.targets import add_loss_gradient, careful_turns, quick_turns
 from tdagents.networks.network import new_network
 from tdagents.networks.soap import Soap
 from tdenvs.backgammon import Position
+from tdenvs.backgammon.rules import HALF
 from tdenvs.errors import InputError
 from tdenvs.games.states import features
 
@@ -35,10 +36,10 @@ def test_quick_targets_are_lambda_returns(search):
 
 def test_careful_targets_are_two_ply_values_plus_later_errors_without_luck(search):
     counts, states, targets = careful_turns(search, 1, np.arange(1), exploration=0)
-    assert len(counts) == 10
+    assert 3 < len(counts) <= 10  # one stretch, which the end of the game may cut
     assert counts.max() == 3
     later = np.zeros(5)
-    for turn in reversed(range(10)):
+    for turn in reversed(range(len(counts))):
         rivals = states[turn, : counts[turn]]
         two_ply = search.chances(rivals, ply=1)
         np.testing.assert_allclose(targets[turn, : counts[turn]], two_ply + later, atol=1e-5)
@@ -48,7 +49,8 @@ def test_careful_targets_are_two_ply_values_plus_later_errors_without_luck(searc
 
 @pytest.mark.kernels
 def test_the_gradient_of_the_loss_matches_finite_differences(search):
-    turns, batch = careful_turns(search, 2, np.arange(6), exploration=0), np.arange(1, 20).repeat(3)
+    turns, batch = careful_turns(search, 2, np.arange(12), exploration=0), np.arange(60)
+    batch = batch[turns.states[batch, 0, HALF] < 15]  # a finished game's value is not the network's
     rng = np.random.default_rng(0)
     network = new_network(GAME.n_inputs, (32, 16), 5, rng, "relu")
 

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -41,7 +42,11 @@ def test_the_recorded_command_repeats_the_run():
 def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(stop, threads, tmp_path):
     command = [*TRAIN, "--games", "50000", "--threads", str(threads), "--out", "net"]
     command += ["--checkpoint-seconds", "0.05"]
-    with subprocess.Popen([sys.executable, "-m", "tdlab", *command]) as process:
+    # A job that a script starts in the background inherits an ignored Ctrl-C.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        [sys.executable, "-m", "tdlab", *command], preexec_fn=hear_ctrl_c
+    ) as process:
         while not (tmp_path / "net").exists() or tdagents.load("net").num_episodes == 0:
             assert process.poll() is None
             time.sleep(0.02)
