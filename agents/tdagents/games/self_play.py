@@ -124,7 +124,9 @@ class SelfPlayTD(SelfTaughtPlayer):
 
     def _learn_a_round(self, max_turns: int, max_games: int) -> None:
         """Each thread learns from its own games on its own copy; then the copies are merged."""
-        games_each = min(max(2**16 // max(sum(self.hidden), 1), 8), 256)
+        # Momentum remembers threads² shares of games. Past about 2,000 games, learning suffers.
+        fits_a_moment = 2**16 // max(sum(self.hidden), 256)
+        games_each = max(min(fits_a_moment, 2048 // self.threads**2), 8)
         numbers = self.num_episodes + np.arange(min(games_each * self.threads, max_games))
         shares = np.array_split(numbers, min(self.threads, len(numbers)))
         lessons = [

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tdagents.games.training import SelfPlayer, TrainingRun
 
 _RUNS = Path("runs")
-_MOST_THREADS_UNASKED = 8  # rounds grow with the threads, and a short run needs many rounds
+_MOST_THREADS_UNASKED = 4  # more threads need shorter rounds, and so gain little
 
 
 def train(
@@ -40,7 +40,7 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the --out file.")] = False,
     checkpoint_seconds: Annotated[float, Option(help="How often the file is saved.")] = 30,
     seed: Annotated[int | None, Option(help="By default one is drawn, and printed.")] = None,
-    threads: Annotated[int | None, Option(help="By default one for each core, up to 8.")] = None,
+    threads: Annotated[int | None, Option(help="By default one for each core, up to 4.")] = None,
     cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> int:
