@@ -81,4 +81,4 @@ def clear(trace: Trace, weights: Floats) -> None:
 @inline
 def _update(weights: Floats, e: Floats, td_error: float, decay: float) -> None:
     one_output: Any = (e,), (td_error,)
-    td_update(weights, one_output[0], one_output[1], 1.0, decay)  # α is in the trace
+    td_update(weights, one_output[0], one_output[1], 1.0, decay, 0, len(weights))  # α is in e

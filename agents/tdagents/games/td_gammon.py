@@ -12,10 +12,10 @@ from tdagents.games.chances import change_sides, opposite
 from tdagents.games.evaluation import Evaluator, evaluate, first_highest, score_results
 from tdagents.networks.passes import add_gradients
 from tdagents.networks.td import add_to_trace, sum_td_errors, td_update
-from tdenvs.arrays import Array, Floats
+from tdenvs.arrays import Array, Bools, Floats
 from tdenvs.compiled import cells, inline, kernel
 from tdenvs.compiled.random import below, reseed, uniform
-from tdenvs.compiled.simd import LANES, aligned_zeros, store
+from tdenvs.compiled.simd import LANES, aligned_zeros, padded, store
 from tdenvs.games.game import UNFINISHED, Game
 from tdenvs.games.states import new_states
 
@@ -42,6 +42,8 @@ class Memory(NamedTuple):
     """λ for each turn, or −1 for a random move, which says nothing about best play."""
     traces: Floats
     td_errors: Floats
+    seen: Bools
+    """The inputs that have been on. The weights of the others have no trace yet."""
 
 
 def new_memory(game: Game, evaluator: Evaluator, with_traces: bool) -> Memory:
@@ -52,6 +54,7 @@ def new_memory(game: Game, evaluator: Evaluator, with_traces: bool) -> Memory:
         lams=np.zeros(game.max_turns, np.float32),
         traces=aligned_zeros((n_outputs, n_weights if with_traces else 0)),
         td_errors=np.zeros(n_outputs, np.float32),
+        seen=np.zeros(evaluator.network.sizes[0], bool),
     )
 
 
@@ -121,6 +124,19 @@ def learn_after_each_game(
     return games, turns, surprise
 
 
+@inline
+def _follow_traces(evaluator: Evaluator, memory: Memory, alpha: float, lam: float) -> None:
+    """w ← w + α δ e, leaving out the first layer's rows for inputs that have never been on."""
+    weights, sizes, x = evaluator.network.weights, evaluator.network.sizes, evaluator.work.inputs
+    traces, errors, row = memory.traces, memory.td_errors, padded(sizes[1]) if len(sizes) > 2 else 0
+    for k in range(x.starts[1]):
+        memory.seen[x.indices[k]] = True
+    for i in range(sizes[0]):
+        if memory.seen[i]:
+            td_update(weights, traces, errors, alpha, lam, i * row, (i + 1) * row)
+    td_update(weights, traces, errors, alpha, lam, sizes[0] * row, len(weights))
+
+
 @kernel
 def learn_after_each_move(
     game: Game, evaluator: Evaluator, lesson: Lesson, memory: Memory
@@ -132,17 +148,21 @@ def learn_after_each_move(
         _begin(game, lesson, memory, games)
         for i in range(0, traces.size, LANES):
             store(traces, i, 0.0)
-        t, is_over = 0, False
+        for i in range(len(memory.seen)):
+            memory.seen[i] = False
+        # The traces are kept as e / fade, so that most moves need not rewrite them all.
+        t, is_over, fade = 0, False, 1.0
         while not is_over:
             is_over = _take_turn(game, evaluator, lesson, memory, t)
             evaluate(game, evaluator, memory.states[t : t + 2], memory.states[0][:0])
             _td_error(work.outputs, 0, t, memory.lams[t] < 0, memory.td_errors)
-            for output in range(len(traces)):  # e ← λe + ∇Yₜ; the decay is in td_update
+            for output in range(len(traces)):  # e ← λe + ∇Yₜ
                 same_event = output if t % 2 == 0 else opposite(output, len(traces))
                 sign = -1.0 if t % 2 == 1 and output == 0 else 1.0
-                add_to_trace(network, work, output, sign, traces[same_event])
-            lam = max(memory.lams[t], 0.0)
-            td_update(network.weights, traces, memory.td_errors, lesson.alphas[games], lam)
+                add_to_trace(network, work, output, sign / fade, traces[same_event])
+            alpha, fade = lesson.alphas[games] * fade, fade * max(memory.lams[t], 0.0)
+            decay_now, fade = (fade, 1.0) if fade < 1e-6 else (1.0, fade)
+            _follow_traces(evaluator, memory, alpha, decay_now)
             t, surprise = t + 1, surprise + memory.td_errors[0] ** 2
         games, turns = games + 1, turns + t
     return games, turns, surprise

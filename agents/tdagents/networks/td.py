@@ -6,6 +6,8 @@ Applied at each step, the inner sum is a trace. Summed over a sequence with the 
 same changes are α Σₖ Eₖ ∇Yₖ with Eₖ = Σₜ λᵗ⁻ᵏ (Yₜ₊₁ − Yₜ) for t from k on, which needs no traces.
 """
 
+import numpy as np
+
 from tdagents.networks.network import Network, Workspace
 from tdagents.networks.passes import add_gradients
 from tdagents.optimizers import flushed
@@ -25,14 +27,25 @@ def add_to_trace(
 
 
 @inline
-def td_update(weights: Floats, traces: Floats, td_errors: Floats, alpha: float, lam: float) -> None:
-    """w ← w + α δ e and then e ← λ e, with one TD error δ and one trace e for each output."""
-    for output in range(len(traces)):
-        trace, step = traces[output], alpha * td_errors[output]
-        for i in range(0, len(weights), LANES):
-            e = load(trace, i)
-            store(weights, i, load(weights, i) + step * e)
-            store(trace, i, flushed(lam * e))
+def td_update(
+    weights: Floats,
+    traces: Floats,
+    td_errors: Floats,
+    alpha: float,
+    lam: float,
+    start: int,
+    stop: int,
+) -> None:
+    """w ← w + α δ e, then e ← λ e, for a range of weights. Each output has its own δ and e."""
+    step = np.float32(alpha)
+    for i in range(start, stop, LANES):
+        w = load(weights, i)
+        for output in range(len(traces)):
+            e = load(traces, output * len(weights) + i)
+            w += step * td_errors[output] * e
+            if lam != 1:
+                store(traces, output * len(weights) + i, flushed(lam * e))
+        store(weights, i, w)
 
 
 @inline
