@@ -58,7 +58,7 @@ class ReplayTD(SelfTaughtPlayer):
         exploration: float = 0.02,
         contrast: float = 10.0,
         quick_games: int = 400_000,
-        careful_games: int = 1_200_000,
+        careful_games: int = 170_000,
         reuse: int = 10,
         buffer_size: int = 300_000,
         threads: int = 1,
@@ -187,7 +187,7 @@ class ReplayTD(SelfTaughtPlayer):
         self._drop_buffer_if_finished()
         super()._restore(record)
         counts, states, _ = self._buffer
-        if counts.max(initial=0) > RIVALS.plays or states.max(initial=0) > 15:
+        if counts.max(initial=0) > RIVALS or states.max(initial=0) > 15:
             raise InputError("its buffer holds impossible positions")
 
 

@@ -2,7 +2,7 @@
 
 Most of a TD error in backgammon is the dice. A careful target has none of that noise: it is the
 2-ply value, which averages over all rolls. And since a player only ever compares the plays of one
-turn, the best few are learnt together, with extra weight on the differences between them.
+turn, a few good ones are learnt together, with extra weight on the differences between them.
 """
 
 from typing import NamedTuple
@@ -12,14 +12,15 @@ import numpy as np
 from tdagents.games.chances import change_sides, equity, for_the_other_side
 from tdagents.games.evaluation import Evaluator, evaluate
 from tdagents.games.playout import draw_rolls, play_out, some_at_random
-from tdagents.games.search import PlayFilter, Search
+from tdagents.games.search import PlayFilter, Plays, Search
 from tdagents.networks.passes import backward
 from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.compiled import cells, kernel
 from tdenvs.compiled.cells import CELLS
 from tdenvs.games.game import Game
 
-RIVALS = PlayFilter(plays=3, margin=0.15)
+RIVALS = 3
+_CONTENDERS = PlayFilter(plays=10, margin=0.25)
 # The turns of one game are alike, so only a stretch of 10 in every 70 is studied.
 _STRETCH, _PERIOD = 10, 70
 _CAREFUL_LAM = 0.9
@@ -37,8 +38,8 @@ class Turns(NamedTuple):
 
 
 def new_turns(n: int, n_outputs: int) -> Turns:
-    states = np.zeros((n, RIVALS.plays, CELLS), np.uint8)
-    return Turns(np.ones(n, np.uint8), states, np.zeros((n, RIVALS.plays, n_outputs), np.float32))
+    states = np.zeros((n, RIVALS, CELLS), np.uint8)
+    return Turns(np.ones(n, np.uint8), states, np.zeros((n, RIVALS, n_outputs), np.float32))
 
 
 class _Record(NamedTuple):
@@ -89,6 +90,14 @@ def quick_turns(search: Search, key: int, games: Ints, exploration: float, lam: 
     return turns
 
 
+def _rivals(search: Search, states: Array, rolls: Ints, lots: Floats) -> Plays:
+    """The best two plays, and one more at random, so that an underrated play is put right too."""
+    plays = search.shallow(states, rolls, _CONTENDERS)
+    ranks = np.arange(len(plays.turns)) - np.searchsorted(plays.turns, plays.turns)
+    wild_cards = 2 + (lots * (np.bincount(plays.turns) - 2)).astype(np.int64)
+    return plays.take((ranks < 2) | (ranks == wild_cards[plays.turns]))
+
+
 def careful_turns(search: Search, key: int, games: Ints, exploration: float) -> Turns:
     """The results of the best plays in some stretches of turns, with their 2-ply values.
 
@@ -99,10 +108,10 @@ def careful_turns(search: Search, key: int, games: Ints, exploration: float) -> 
     opening = np.searchsorted(record.game, record.game)
     place = (np.arange(len(opening)) - opening + record.lot[opening] * _PERIOD) % _PERIOD
     (studied,) = np.nonzero(place < _STRETCH)
-    plays = search.shallow(record.state[studied], record.roll[studied], RIVALS)
+    plays = _rivals(search, record.state[studied], record.roll[studied], record.lot[studied])
     turns = new_turns(len(studied), record.best.shape[1])
     turns.counts[:] = np.bincount(plays.turns)
-    filled = np.arange(RIVALS.plays) < turns.counts[:, None]
+    filled = np.arange(RIVALS) < turns.counts[:, None]
     turns.states[filled], turns.targets[filled] = plays.results, search.chances(plays.results, 1)
 
     td_errors = for_the_other_side(turns.targets[:, 0]) - record.best[studied]
