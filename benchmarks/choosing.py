@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from functools import partial
 
 import gnubg_nn
@@ -20,7 +21,7 @@ player = tdagents.load(sys.argv[1] if len(sys.argv) > 1 else "best")
 # Turns from whole games of a player other than the one that is timed.
 rng, guide = np.random.default_rng(0), tdagents.load("td-gammon-2.1")
 turns: list[tuple[Position, tuple[int, int]]] = []
-while len(turns) < 4000:
+while len(turns) < 6 * (4000 + 250):
     position = Position.start()
     while not position.is_over:
         turns.append((position, (int(rng.integers(1, 7)), int(rng.integers(1, 7)))))
@@ -28,23 +29,21 @@ while len(turns) < 4000:
 boards = gnubg_boards(np.array([position.state for position, _ in turns]))
 
 
-def ours(ply: int, every: int) -> float:
-    return len([player.choose(position, dice, ply) for position, dice in turns[::every]])
+def ours(ply: int, parts: Iterator[slice]) -> float:
+    return len([player.choose(position, dice, ply) for position, dice in turns[next(parts)]])
 
 
-def theirs(ply: int, every: int) -> float:
-    pairs = zip(boards[::every], turns[::every], strict=True)
+def theirs(ply: int, parts: Iterator[slice]) -> float:
+    part = next(parts)
+    pairs = zip(boards[part], turns[part], strict=True)
     return len([gnubg_nn.best_move(board, *dice, n=ply - 1) for board, (_, dice) in pairs])
 
 
-for ply, every in (1, 1), (2, 13):
-    compare(
-        f"choose at {ply}-ply",
-        partial(ours, ply, every),
-        partial(theirs, ply, every),
-        unit="decisions",
-        target=3,
-    )
+# Each round has new turns, since gnubg-nn remembers the positions that it has seen.
+for ply, first, size in (1, 0, 4000), (2, 6 * 4000, 250):
+    parts = [slice(first + n * size, first + (n + 1) * size) for n in range(6)]
+    works = partial(ours, ply, iter(parts)), partial(theirs, ply, iter(parts))
+    compare(f"choose at {ply}-ply", *works, unit="decisions", target=3)
 
 
 def gnubg_seconds(games: int, reduce_variance: bool) -> float:

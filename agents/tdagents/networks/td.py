@@ -41,10 +41,10 @@ def td_update(
     for i in range(start, stop, LANES):
         w = load(weights, i)
         for output in range(len(traces)):
-            e = load(traces, output * len(weights) + i)
+            e = load(traces[output], i)
             w += step * td_errors[output] * e
             if lam != 1:
-                store(traces, output * len(weights) + i, flushed(lam * e))
+                store(traces[output], i, flushed(lam * e))
         store(weights, i, w)
 
 
