@@ -68,6 +68,7 @@ for axes, title, lines in zip(
         lines, stops, ax=axes, xlabel="Games of self-play", ylabel="Points a game against pubeval"
     )
     axes.set(title=title, ylim=(-1, 0.5))
+    axes.locator_params(axis="x", nbins=4)
 experiment.finish(
     figure, games=stops, curves={f"hidden={h} lam={lam}": c for (h, lam), c in curves.items()}
 )
