@@ -4,7 +4,6 @@ import pickle
 import pytest
 
 from tdenvs.backgammon import Position, parse_dice
-from tdenvs.backgammon.formats.ids import read_id
 from tdenvs.errors import InputError
 
 START = "4HPwATDgc/ABMA"
@@ -49,19 +48,20 @@ def test_the_sides_of_a_position_id_are_not_swapped():
         f"Position ID: {START}, Match ID: cAkLAAAAAAAE",
         f"{START_XGID}\r\n\r\nX:Ann   O:Bob\r\nScore is X:0 O:0\r\n" + "| X  O |\r\n" * 200,
         f" GNU Backgammon  Position ID: {START}\n Match ID   : cAkLAAAAAAAE\n +12-11-10-+ O: Ann",
+        f"Blue to play {START_XGID}",
+        f"What now? Congratulating, understandably:\n> {START_XGID}\n> thanks",
+        f"[code]{START_XGID}[/code]",
+        f"[b]{START}:cAkLAAAAAAAE[/b] (from the club's championships)",
+        " +13-14-15-16-17-18------19-20-21-22-23-24-+\n | X  O |\n" * 30 + START_XGID,
+        f"Position-ID: {START}  Match-ID: cAkLAAAAAAAE",
+        f"{START_XGID}\nGNUBGID: {START}:cAkLAAAAAAAE",
+        f"https://example.org/position?xgid={START_XGID[5:]}&x=1",
+        START_XGID[:20] + "\n" + START_XGID[20:],
     ],
     ids=lambda text: text[:40],
 )
 def test_ids_as_people_paste_them(text):
     assert Position.parse(text) == Position.start()
-
-
-def test_an_id_tells_its_dice_and_whether_it_has_a_cube_or_score():
-    assert read_id(f"{START}:cAkLAAAAAAAE")[2:] == ((6, 2), False)
-    assert read_id(f"{START}:QYkqASAAIAAA")[2:] == ((5, 2), True)
-    assert read_id(START_XGID)[2:] == ((4, 1), False)
-    assert read_id(START_XGID.replace(":0:0:1:41", ":1:1:1:00"))[2:] == (None, True)
-    assert read_id(START_XGID.replace(":0:0:0:0:10", ":2:1:0:7:10")).has_cube_or_score
 
 
 @pytest.mark.parametrize(
@@ -76,6 +76,9 @@ def test_an_id_tells_its_dice_and_whether_it_has_a_cube_or_score():
         (START_XGID.replace("E-C", "F-C"), "16 checkers"),
         (START_XGID.replace(":41:", ":71:"), "dice"),
         (START_XGID.replace("---", "—"), "dashes in place of hyphens"),
+        (f"{START_XGID} or {START_XGID.replace('E-C', 'D-D')}", "two IDs"),
+        (f"{START}:cAkLAAAAAAA", "12 characters"),
+        (START_XGID[:-7], "cut short"),
         ("x" * 10**6, "Position ID or an XGID"),
         (None, "Position ID or an XGID"),
     ],

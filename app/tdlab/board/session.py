@@ -114,7 +114,7 @@ class Session:
         position = Position.parse(text)
         position.check_turn(DICE[0])
         self._begin(LiveGame(is_practice=True))
-        self.turn = OpenTurn(position, ids.read_id(text).dice or self._roll())
+        self.turn = OpenTurn(position, ids.read_id(text).state.get("dice") or self._roll())
 
     def move(self, source: object, target: object) -> None:
         turn = self._open_turn()

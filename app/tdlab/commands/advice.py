@@ -47,10 +47,10 @@ class Question(NamedTuple):
 def read_question(words: list[str]) -> Question:
     """The shell splits a pasted "Position ID: …" into words. The dice are the short last ones."""
     from tdenvs.backgammon import Position, parse_dice
-    from tdenvs.backgammon.formats.ids import read_id, without_diagram
+    from tdenvs.backgammon.formats.ids import read_id
     from tdenvs.errors import InputError
 
-    words = " ".join(map(without_diagram, words)).split()
+    words = " ".join(words).split()
     for word in words:
         if word.startswith("--") and ":" not in word:
             raise InputError(f"there is no option {word}: see --help")
@@ -61,7 +61,7 @@ def read_question(words: list[str]) -> Question:
     position, reading = Position.parse(text), read_id(text)
     position.check_goes_on()
     return Question(
-        position, parse_dice(dice_text) if dice_text else reading.dice, reading.has_cube_or_score
+        position, parse_dice(dice_text) if dice_text else reading.state.get("dice"), False
     )
 
 

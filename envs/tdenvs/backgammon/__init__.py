@@ -1,10 +1,12 @@
-"""Cubeless backgammon: positions, plays and the ways that players write them."""
+"""Backgammon: positions, plays, the cube and the score, and the ways that players write them."""
 
 from tdenvs.backgammon.dice import parse_dice
 from tdenvs.backgammon.formats.mat_reader import read_match
 from tdenvs.backgammon.formats.mat_writer import match_text, write_match
+from tdenvs.backgammon.match_state import MatchState
 from tdenvs.backgammon.position import Play, Position
 from tdenvs.backgammon.records import CubeAction, Match, RecordedGame, Turn, Turns
+from tdenvs.backgammon.referee import MatchReferee
 from tdenvs.backgammon.render.display import BackgammonDisplay
 
 # The display shows positions, and a position needs the game, so the two are joined here.
@@ -13,6 +15,8 @@ Position.game.display = BackgammonDisplay()
 __all__ = [
     "CubeAction",
     "Match",
+    "MatchReferee",
+    "MatchState",
     "Play",
     "Position",
     "RecordedGame",

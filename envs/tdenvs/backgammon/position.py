@@ -9,6 +9,7 @@ from tdenvs.arrays import Array
 from tdenvs.backgammon.dice import DICE, Dice, roll_of
 from tdenvs.backgammon.formats import ids
 from tdenvs.backgammon.game import BACKGAMMON
+from tdenvs.backgammon.match_state import MatchState
 from tdenvs.backgammon.notation import Step, notation, steps_between
 from tdenvs.backgammon.render.picture import picture
 from tdenvs.backgammon.render.text_board import text_board
@@ -49,7 +50,7 @@ class Position:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From a Position ID, "PositionID:MatchID" or an XGID."""
+        """From a Position ID, "PositionID:MatchID" or an XGID, wherever it stands in the text."""
         reading = ids.read_id(text)
         return cls(dict(enumerate(reading.on_roll, 1)), dict(enumerate(reading.opponent, 1)))
 
@@ -86,7 +87,8 @@ class Position:
 
     @property
     def xgid(self) -> str:
-        return ids.xgid(self.on_roll[1:], self.opponent[1:])
+        """As in a money game. `MatchState.xgid` gives it with any cube and score."""
+        return MatchState().xgid(self)
 
     @property
     def pips(self) -> tuple[int, int]:
