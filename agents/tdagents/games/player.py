@@ -1,7 +1,8 @@
 """A game player that is a network with search, however it was trained."""
 
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +12,10 @@ from tdagents.core.agent import Agent
 from tdagents.core.file_format import Record
 from tdagents.core.settings import Setting
 from tdagents.games.acting import best_actions
+from tdagents.games.backgammon.cube_decision import CubeDecision
+from tdagents.games.backgammon.cubeful_rollouts import Start, roll_out_cubeful
+from tdagents.games.backgammon.cubeful_search import EQUITY, CubefulSearch
+from tdagents.games.backgammon.strategy import CubefulStrategy
 from tdagents.games.plays import DEFAULT_FILTER, PlayFilter, check_filter
 from tdagents.games.probabilities import Probabilities, equity
 from tdagents.games.search.evaluator import NetworkEvaluator
@@ -19,7 +24,10 @@ from tdagents.games.search.rollouts import RolloutResult, roll_out
 from tdagents.networks.network import hidden_sizes, new_network
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.backgammon.dice import DICE
+from tdenvs.backgammon.match_players import rolls_of
+from tdenvs.backgammon.match_state import MatchState, check_state
 from tdenvs.backgammon.position import Play, Position
+from tdenvs.backgammon.referee import CubeChoice
 from tdenvs.errors import InputError, one_of, real_number, whole_number
 from tdenvs.games.game import Game
 from tdenvs.games.moves import Board, Move
@@ -31,7 +39,7 @@ class RankedPlay(NamedTuple):
     play: Any
     """A `Play` in backgammon, and otherwise a `Move`."""
     equity: float
-    """The points that the mover expects, in a cubeless money game."""
+    """The points that the mover expects in a cubeless game, or else its normalised equity."""
     probabilities: Probabilities
     ply: int
     """How deep this play was searched. Clearly weak plays stay shallow."""
@@ -81,59 +89,141 @@ class NetworkPlayer(Agent):
     def search(self) -> Search:
         return Search(self.game, self.evaluator)
 
-    def choose(self, position: Any, dice: Any = None, ply: int = 1) -> Any:
+    def cubeful_search(
+        self, threads: int | None = 1, cancel: threading.Event | None = None
+    ) -> CubefulSearch:
+        """For arrays of backgammon states, each with its cube and score."""
+        return CubefulSearch(self.evaluator, threads, cancel)
+
+    def choose(
+        self,
+        position: Any,
+        dice: Any = None,
+        ply: int = 1,
+        state: MatchState | None = None,
+        **options: Any,
+    ) -> Any:
         """The best play: a `Play` in backgammon, and otherwise a `Move`.
 
         A position is a backgammon `Position`, what another game's display reads, or 64 cells.
+        `state` gives backgammon's cube and score, and the dice unless you do. With one, the
+        options are `threads` and `cancel`.
         """
         board = self._read(position)
-        roll, ply = board.check_turn(dice), ply if type(ply) is int and ply == 1 else check_ply(ply)
-        result = self.search.unchecked.best_result(board.state, roll, ply)
+        if state is None and not options:
+            roll = board.check_turn(dice)
+            ply = ply if type(ply) is int and ply == 1 else check_ply(ply)
+            result = self.search.unchecked.best_result(board.state, roll, ply)
+        else:
+            search, (state, roll) = self.cubeful_search(**options), _rolled(board, dice, state)
+            if state.is_cubeless_money:
+                return self.choose(position, state.dice, ply)
+            (result,) = search.best(board.state[None], [state], check_ply(ply))
         if isinstance(board, Board):
             return board.moves(roll)[result.tobytes()]
         return board.play_to(result, roll)
 
     def rank(
-        self, position: Any, dice: Any = None, ply: int = 1, keep: PlayFilter = DEFAULT_FILTER
+        self,
+        position: Any,
+        dice: Any = None,
+        ply: int = 1,
+        keep: PlayFilter = DEFAULT_FILTER,
+        state: MatchState | None = None,
+        **options: Any,
     ) -> list[RankedPlay]:
         """Every legal play, best first."""
-        board = self._read(position)
-        roll, keep = board.check_turn(dice), check_filter(keep)
-        plays, depths = self.search.unchecked.ranked(board.state, roll, check_ply(ply), keep)
+        board, keep = self._read(position), check_filter(keep)
+        if state is None and not options:
+            roll = board.check_turn(dice)
+            plays, depths = self.search.unchecked.ranked(board.state, roll, check_ply(ply), keep)
+            rows, equities = plays.probabilities, plays.equities
+        else:
+            search, (state, roll) = self.cubeful_search(**options), _rolled(board, dice, state)
+            if state.is_cubeless_money:
+                return self.rank(position, state.dice, ply, keep)
+            plays, depths = search.ranked(board.state, state, check_ply(ply), keep)
+            rows, equities = plays.probabilities[:, :EQUITY], plays.probabilities[:, EQUITY]
         if isinstance(board, Board):
             moves = board.moves(roll)
             named: list[Any] = [moves[result.tobytes()] for result in plays.results]
         else:
             named = [board.play_to(result, roll) for result in plays.results]
-        probabilities = map(Probabilities.of, plays.probabilities)
-        return list(map(RankedPlay, named, plays.equities.tolist(), probabilities, depths.tolist()))
+        probabilities = map(Probabilities.of, rows)
+        return list(map(RankedPlay, named, equities.tolist(), probabilities, depths.tolist()))
 
-    def value(self, position: Any) -> float:
-        """The points that the player on roll expects, before rolling."""
-        return float(equity(self.evaluator.unchecked(self._read(position).state[None])[0]))
+    def value(
+        self, position: Any, state: MatchState | None = None, ply: int = 1, **options: Any
+    ) -> float:
+        """The equity of the player on roll, before rolling. With a state it is cubeful."""
+        board = self._read(position).state[None]
+        if state is None or check_state(state).is_cubeless_money:
+            probabilities = self.search.unchecked.probabilities(board, check_ply(ply) - 1)
+            return float(equity(probabilities[0]))
+        ply = check_ply(ply)
+        (decision,) = self.cubeful_search(**options).cube_decisions(board, [state], ply)
+        return decision.no_double if state.why_no_double else decision.equity
 
-    def rollout(self, subject: Any, games: int = 1296, **options: Any) -> RolloutResult:
+    def cube(
+        self,
+        position: Position,
+        state: MatchState | None = None,
+        ply: int = 3,
+        keep: PlayFilter = DEFAULT_FILTER,
+        **options: Any,
+    ) -> CubeDecision:
+        """Whether the player on roll should double, and the other take. By default, for money."""
+        search, board = self.cubeful_search(**options), self._read(position)
+        state, ply = _before_a_double(position, state), check_ply(ply)
+        return search.cube_decisions(board.state[None], [state], ply, check_filter(keep))[0]
+
+    def rollout(
+        self, subject: Any, games: int = 1296, state: MatchState | None = None, **options: Any
+    ) -> RolloutResult:
         """Play out a position for the player on roll, or a play for the one who makes it.
 
         The options are `ply`, `reduce_variance`, `seed` and `threads`.
         """
         if isinstance(subject, Play | Move):
-            return self.rollouts([subject], games, **options)[0]
-        return roll_out(self.search, self._read(subject).state[None], games, **options)[0]
+            return self.rollouts([subject], games, state, **options)[0]
+        board = self._read(subject)
+        if state is None or check_state(state).is_cubeless_money:
+            return roll_out(self.search, board.state[None], games, **options)[0]
+        start = Start(subject, state.unchecked(dice=None, offered=0))
+        return roll_out_cubeful(self.cubeful_search(), state, [start], games, **options)[0]
 
     def rollouts(
-        self, plays: Iterable[Play | Move], games: int = 1296, **options: Any
+        self,
+        plays: Iterable[Play | Move],
+        games: int = 1296,
+        state: MatchState | None = None,
+        **options: Any,
     ) -> list[RolloutResult]:
-        """Roll out several plays on the same dice."""
+        """Roll out several plays on the same dice. `state` is the one in which they are made."""
         plays = list(plays) if isinstance(plays, Iterable) else [plays]
         if not all(isinstance(play, Play | Move) for play in plays):
             raise InputError("each must be a play, such as the .play of an entry from rank")
-        states = np.array([self._read(play.result).state for play in plays])
-        return roll_out(self.search, states, games, after_a_play=True, **options) if plays else []
+        results: list[Any] = [self._read(play.result) for play in plays]
+        if not plays:
+            return []
+        if state is None or check_state(state).is_cubeless_money:
+            states = np.array([result.state for result in results])
+            return roll_out(self.search, states, games, after_a_play=True, **options)
+        starts = [Start(result, state.turned().unchecked(offered=0)) for result in results]
+        return roll_out_cubeful(self.cubeful_search(), state, starts, games, **options)
+
+    def cube_rollouts(
+        self, position: Position, state: MatchState | None = None, games: int = 1296, **options: Any
+    ) -> list[RolloutResult]:
+        """Roll out "no double" and "double, take", on the same dice."""
+        search, _ = self.cubeful_search(), self._read(position)
+        state = _before_a_double(position, state)
+        starts = [Start(position, state, may_double=False), Start(position, state.taken())]
+        return roll_out_cubeful(search, state, starts, games, **options)
 
     def play(self, states: Any, rolls: Any, draws: Any = None) -> Array:
         """The `Player` protocol, at 1-ply."""
-        return SearchingPlayer(self.search, 1).play(states, rolls, draws)
+        return SearchingPlayer(self.search, 1, self.evaluator).play(states, rolls, draws)
 
     def at_ply(self, ply: int) -> Any:
         """This player for matches and environments, searching deeper."""
@@ -155,7 +245,8 @@ class NetworkPlayer(Agent):
                 return _ChoosingPlayer(self)
             case "predict":
                 return ModelPlayer(self.game, self)
-        return SearchingPlayer(self.search, 1)
+        player: Player = self._at_ply(1)
+        return player
 
     def predict(
         self,
@@ -169,7 +260,8 @@ class NetworkPlayer(Agent):
         return best_actions(self.search.unchecked, 1, observation, action_masks), None
 
     def _at_ply(self, ply: int) -> Any:
-        return SearchingPlayer(self.search, ply)
+        kind = BackgammonPlayer if self.game is Position.game else SearchingPlayer
+        return kind(self.search, ply, self.evaluator)
 
     def _learn_in_rounds(self, learn: Callable[[int, int], None], turns: int, games: int) -> None:
         """For 100 ms at most, call `learn` with the turns and games that are left."""
@@ -210,6 +302,25 @@ class NetworkPlayer(Agent):
             raise InputError("some of its weights are not numbers")
 
 
+def _rolled(board: Position | Board, dice: Any, state: MatchState | None) -> tuple[MatchState, int]:
+    """The state with its dice, and their roll."""
+    if state is None:
+        raise InputError("threads and cancel are for a cubeful search: give a state too")
+    if check_state(state).offered:
+        raise InputError("a double awaits its answer: ask about the cube, or use state.taken()")
+    dice = state.dice if dice is None else dice
+    roll = board.check_turn(dice)
+    return state.unchecked(dice=DICE[roll]), roll
+
+
+def _before_a_double(position: Position, state: MatchState | None) -> MatchState:
+    position.check_goes_on()
+    state = MatchState() if state is None else check_state(state)
+    if not state.offered and (reason := state.why_no_double):
+        raise InputError(f"no double is allowed: {reason}")
+    return state.unchecked(dice=None, offered=0)
+
+
 class _ChoosingPlayer:
     """Asks a subclass's own `choose`, a turn at a time."""
 
@@ -227,8 +338,8 @@ class _ChoosingPlayer:
 
 
 class SearchingPlayer(TrustedPlayer):
-    def __init__(self, search: Search, ply: int) -> None:
-        self.game, self.search, self.ply = search.game, search, check_ply(ply)
+    def __init__(self, search: Search, ply: int, evaluator: NetworkEvaluator) -> None:
+        self.game, self.search, self.ply, self.evaluator = search.game, search, ply, evaluator
 
     def _play(self, states: Array, rolls: Ints, draws: Floats) -> Array:
         return self.search.unchecked.best(states, rolls, self.ply, value_all=False).results
@@ -242,3 +353,19 @@ class SearchingPlayer(TrustedPlayer):
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
         return best_actions(self.search.unchecked, self.ply, observation, action_masks), None
+
+
+class BackgammonPlayer(SearchingPlayer):
+    """It is a `MatchPlayer` too."""
+
+    @cached_property
+    def strategy(self) -> CubefulStrategy:
+        return CubefulStrategy(CubefulSearch(self.evaluator), self.ply)
+
+    def cube_choices(self, boards: Array, states: Sequence[MatchState]) -> list[CubeChoice]:
+        return self.strategy.cube_choices(boards, states)
+
+    def match_plays(self, boards: Array, states: Sequence[MatchState], draws: Floats) -> Array:
+        if all(state.is_cubeless_money for state in states):
+            return self._play(boards, rolls_of(states), draws)
+        return self.strategy.match_plays(boards, states, draws)

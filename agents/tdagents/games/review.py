@@ -21,7 +21,7 @@ from tdenvs.games.game import MAX_CELL, whole_numbers
 ERROR, BLUNDER = 0.02, 0.08
 """The losses of equity from which a play gets these names."""
 _HOPELESS = 0.04  # a play that trails the one made by so much seldom passes it one ply deeper
-_TURNS_AT_ONCE = {1: 8192, 2: 512, 3: 8}  # a fraction of a second's work, so Ctrl-C is prompt
+_TURNS_AT_ONCE = {1: 8192, 2: 512, 3: 8, 4: 1}  # a fraction of a second's work, so Ctrl-C is prompt
 
 
 class Verdicts(NamedTuple):

@@ -111,8 +111,13 @@ def map_round(
         afar = parallel_map(work, jobs, threads)
         here = list(map(work, own))
         return [*afar, *here]
+    return map_here(work, [*jobs, *own], threads)
+
+
+def map_here(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> list[Result]:
+    """Short jobs on this machine's threads, even if a cluster is in use."""
     run = map if threads == 1 else _pool(threads, os.getpid()).map
-    return list(run(work, [*jobs, *own]))
+    return list(run(work, jobs))
 
 
 @cache

@@ -65,7 +65,7 @@ def _fill(table: Floats, means: Floats, steps: Ints, best: Ints, states: Array) 
     """Dynamic programming. best[board, die, n] is the best board after playing one die n times."""
     state, after = states[0], states[1]
     for board in range(1, BOARDS):
-        _next_board(state[HALF:])
+        next_board(state[HALF:])
         for die in range(1, 7):
             n = 0
             for source in members(sources(cells.read(state), die)):
@@ -103,7 +103,7 @@ def _best_then(means: Floats, firsts: Ints, best: Ints, die: int, times: int) ->
 
 
 @inline
-def _next_board(side: Array) -> None:
+def next_board(side: Array) -> None:
     """Count on in the order of `board_number`."""
     point = HOME
     while point > 1 and side[point - 1] == 0:

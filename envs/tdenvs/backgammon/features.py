@@ -94,7 +94,7 @@ def _describe_rolls(
 
 
 @inline
-def _pips_to_pass(board: Board, point: int) -> int:
+def pips_to_pass(board: Board, point: int) -> int:
     """The pips that the first side needs to bring every checker to this point or below."""
     return int(cells.dot(board, cells.read(_PIPS_BEHIND[point])))
 
@@ -123,7 +123,7 @@ def _describe_contact(board: Board, on_bar: int, out: Floats) -> None:
     for point in range(18, BAR + 1):
         fewest_escapes = min(fewest_escapes, _escapes(blocked, point))
     _describe_rolls(occupied, made, spare, on_bar, blocked, blots, out)
-    out[5] = _pips_to_pass(board, their_rearmost) * (1 / 150)
+    out[5] = pips_to_pass(board, their_rearmost) * (1 / 150)
     out[6] = rearmost * (1 / 24)
     out[7] = bits.highest(made | 1) * (1 / 24)
     out[8] = (BAR - bits.lowest(made & -(1 << 18) | 1 << BAR)) * (1 / 6)  # the most advanced anchor
@@ -136,14 +136,14 @@ def _describe_contact(board: Board, on_bar: int, out: Floats) -> None:
 
 
 @inline
-def _is_home(board: Board) -> bool:
+def is_home(board: Board) -> bool:
     return bool(cells.at_least(board, 1) & IN_PLAY & ~_HOME == 0)
 
 
 @subroutine
 def computed_inputs(state: Array, table: Floats, out: Floats) -> None:
     board, contact = cells.read(state), has_contact(state)
-    pips = _pips_to_pass(board, OFF), _pips_to_pass(cells.halves_swapped(board), OFF)
+    pips = pips_to_pass(board, OFF), pips_to_pass(cells.halves_swapped(board), OFF)
     for side in range(2):
         checkers, part = state[side * HALF :], out[side * _PER_SIDE :]
         if contact:
@@ -151,9 +151,7 @@ def computed_inputs(state: Array, table: Floats, out: Floats) -> None:
         else:
             for k in range(_OF_CONTACT):
                 part[k] = 0.0
-        turns = (
-            bearoff.mean_turns(table, bearoff.board_number(checkers)) if _is_home(board) else 0.0
-        )
+        turns = bearoff.mean_turns(table, bearoff.board_number(checkers)) if is_home(board) else 0.0
         part[_OF_CONTACT] = turns * (1 / 8)
         part[_OF_CONTACT + 1] = (CHECKERS + 1 - checkers[OFF]) // 2 * (1 / 8)
         part[_OF_CONTACT + 2] = pips[side] * (1 / 150)
@@ -168,7 +166,7 @@ def computed_inputs(state: Array, table: Floats, out: Floats) -> None:
 def known_chances(state: Array, table: Floats, probabilities: Floats) -> None:
     """A bear-off is looked up. A side with a checker off, or clear, cannot lose so much."""
     board, most_gammons = cells.read(state), (1.0, 1.0)
-    if _is_home(board) and _is_home(cells.halves_swapped(board)):
+    if is_home(board) and is_home(cells.halves_swapped(board)):
         mine, theirs = bearoff.board_number(state), bearoff.board_number(state[HALF:])
         probabilities[0] = min(bearoff.chance_to_win(table, mine, theirs), 1.0)
         # Once home, a side takes a checker off within three turns.

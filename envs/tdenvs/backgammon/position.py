@@ -122,6 +122,9 @@ class Position:
         """The play that leaves a state which the rules gave for this roll."""
         return Play(self, DICE[roll], Position.unchecked(result))
 
+    def __bytes__(self) -> bytes:
+        return self._cells
+
     def __eq__(self, other: Any) -> bool:
         return isinstance(other, Position) and self._cells == other._cells
 

@@ -87,8 +87,8 @@ class MatchReferee:
 
     def set_up(self, position: Position, state: MatchState) -> None:
         """Begin a game from any position, with any dice or offer that the state holds."""
-        position.check_goes_on()
         self._begin(position, check_state(state).unchecked(resigned=0))
+        self._end_if_borne_off()
 
     def roll(self, dice: Iterable[int] | str) -> None:
         self._expect("roll", "roll")
@@ -99,11 +99,9 @@ class MatchReferee:
         self._expect("play", "play")
         if not isinstance(play, Play) or play[:2] != (self.position, self.state.dice):
             raise InputError(f"{play!r:.60} is not a play of this position and these dice")
-        side = self.state.turn
-        self.turns.append(Turn(side, play))
+        self.turns.append(Turn(self.state.turn, play))
         self.position, self.state, self.phase = play.result, self.state.turned(), "roll"
-        if outcome := play.result.outcome:
-            self._end(GameResult(side, self.state.points_for(-outcome), -outcome, "borne off"))
+        self._end_if_borne_off()
 
     def double(self) -> None:
         self._expect("double", "roll")
@@ -170,6 +168,11 @@ class MatchReferee:
 
     def _note(self, verb: CubeVerb, stake: int) -> None:
         self.cube_actions.append(CubeAction(self.state.decider, verb, stake, len(self.turns)))
+
+    def _end_if_borne_off(self) -> None:
+        if outcome := self.position.outcome:
+            points = self.state.points_for(-outcome)
+            self._end(GameResult(1 - self.state.turn, points, -outcome, "borne off"))
 
     def _end(self, result: GameResult) -> None:
         self.result = result

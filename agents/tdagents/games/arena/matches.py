@@ -2,19 +2,26 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tdagents.games.arena.cube_matches import MOST_SAVED, RefereedTable, refereed_match
 from tdagents.games.arena.openings import opening_turns
-from tdagents.games.arena.players import find_player
+from tdagents.games.arena.players import find_network, find_player
 from tdagents.games.arena.python_matches import table_match
 from tdagents.games.arena.tally import MatchResult, Tally
+from tdagents.games.backgammon.match_equity import check_length
 from tdagents.games.search.playout import draw_rolls, in_blocks, play_out, some_at_random
 from tdagents.runtime.parallel import check_threads
 from tdenvs.arrays import Array, Ints
+from tdenvs.backgammon.game import BACKGAMMON
+from tdenvs.backgammon.match_players import as_match_player
+from tdenvs.backgammon.match_state import MatchState
 from tdenvs.compiled.cells import CELLS
-from tdenvs.errors import whole_number
+from tdenvs.errors import InputError, whole_number
+from tdenvs.files import PathLike, user_path
 from tdenvs.games.checks import random_game, tried
 from tdenvs.games.game import Game, find_game
 from tdenvs.games.players import BenchmarkPlayer, Player, RandomPlayer, TurnTaker, turn_taker
@@ -34,6 +41,12 @@ def match(
     seed: int = 0,
     threads: int | None = 1,
     callback: Callable[[MatchResult], object] | None = None,
+    cube: bool = False,
+    length: int | None = None,
+    jacoby: bool = False,
+    beavers: bool = False,
+    luck: bool = False,
+    save: PathLike | None = None,
 ) -> MatchResult:
     """Play each run of dice from both seats, so an odd number of games is rounded up.
 
@@ -42,9 +55,27 @@ def match(
     A player is an object, "random", the game's benchmark opponent, a shipped name or a file;
     "NAME@2" searches 2-ply. The result depends on the seed and not on the threads. The callback
     gets the result so far a few times a second.
+
+    The other options are for backgammon. `cube` plays money games with the cube, and
+    `length` whole matches to so many points. `luck` adds a luck-adjusted score, and `save`
+    names a .mat file.
     """
     games, seed = whole_number("games", games, 1, MAX_GAMES), whole_number("seed", seed)
     threads = check_threads(threads)
+    key = int(np.random.default_rng(seed).integers(2**63))
+    if cube or length is not None or jacoby or beavers or luck or save is not None:
+        if game not in ("backgammon", BACKGAMMON):
+            raise InputError("only backgammon has the cube, match play, luck and match files")
+        rules, path = (
+            _rules(cube, length, jacoby, beavers),
+            None if save is None else user_path(save),
+        )
+        if path and games > MOST_SAVED:
+            raise InputError(f"at most {MOST_SAVED:,} games can be saved, not {games:,}")
+        a, b = (as_match_player(find_player(BACKGAMMON, each)) for each in (first, second))
+        judge = find_network(BACKGAMMON, "best").cubeful_search() if luck else None
+        refereed = RefereedTable(rules, (a, b), key, judge, _names(first, second) if path else None)
+        return refereed_match(refereed, -(-games // 2), threads, path, callback)
     if isinstance(game, PythonGame) or is_python_game(game):
         return table_match(find_python_game(game), first, second, games, seed, callback)
     game = tried(find_game(game))
@@ -53,16 +84,29 @@ def match(
     opening = game.opening_turns or 0
     if may_repeat:
         opening = opening_turns(game.opening_turns, partial(random_game, game))
-    runs, key = -(-games // 2), int(np.random.default_rng(seed).integers(2**63))
     table = _Table(game, key, opening, may_repeat)
     play = partial(table.both_seats, turn_taker(game, players[0]), turn_taker(game, players[1]))
     tally = Tally()
-    for block in in_blocks(play, runs, threads):
+    for block in in_blocks(play, -(-games // 2), threads):
         points, lines = np.moveaxis(block, -1, 0)
         tally.add(points, map(tuple, lines.tolist()) if may_repeat else ())
         if callback:
             callback(tally.result())
     return tally.result()
+
+
+def _rules(cube: bool, length: int | None, jacoby: bool, beavers: bool) -> MatchState:
+    if length is not None:
+        length = check_length(whole_number("the match length", length, 1))
+        return MatchState(length, jacoby=jacoby, beavers=beavers)
+    if cube or jacoby or beavers:
+        return MatchState(jacoby=jacoby, beavers=beavers)
+    return MatchState(max_cube=1)
+
+
+def _names(*players: Any) -> tuple[str, str]:
+    a, b = (Path(p).name if isinstance(p, str | Path) else type(p).__name__ for p in players)
+    return (a, b) if a != b else (f"{a} A", f"{b} B")
 
 
 def _varies(player: Player) -> bool:

@@ -40,7 +40,7 @@ class NetworkEvaluator:
 
 
 class FusedNetwork(threading.local):
-    """Lists, scores and filters plays by money equity in one kernel, and checks nothing.
+    """Lists, scores and filters plays by cubeless equity in one kernel, and checks nothing.
 
     Each thread gets buffers of its own.
     """
@@ -48,7 +48,13 @@ class FusedNetwork(threading.local):
     def __init__(self, game: Game, network: Network, pruning_network: Network | None = None):
         self.game, self.network, self.pruning_network = game, network, pruning_network
         self._n_outputs = int(network.sizes[-1])
-        self._one_turn = new_states(1), np.zeros(1, np.int64), *BEST_ONLY, *self._room(1, False)
+        self._one_turn: tuple[Any, ...] = (
+            new_states(1),
+            np.zeros(1, np.int64),
+            _for_money(1),
+            *BEST_ONLY,
+        )
+        self._one_turn += self._room(1, False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FusedNetwork, (self.game, self.network, self.pruning_network)
@@ -58,27 +64,47 @@ class FusedNetwork(threading.local):
         scoring.list_probabilities(self.game, self.scorer, states, probabilities)
         return probabilities
 
-    def plays(self, states: Array, rolls: Ints, keep: PlayFilter, valued: bool = True) -> Plays:
-        """The plays of each turn that pass the filter, with probabilities only if `valued`."""
+    def plays(
+        self,
+        states: Array,
+        rolls: Ints,
+        keep: PlayFilter,
+        valued: bool = True,
+        prices: Floats | None = None,
+    ) -> Plays:
+        """The plays of each turn that pass the filter, with probabilities only if `valued`.
+
+        `prices` gives each turn's worth of a gammon and a backgammon, won and then lost.
+        """
+        prices = _for_money(len(states)) if prices is None else prices
         room = self._room(len(states) * min(keep.plays, self.game.max_results), valued)
-        n = self._list_best_plays(states, rolls, *keep, *room)
+        n = self._list_best_plays(states, rolls, prices, *keep, *room)
         return room if n == len(room.turns) else room.take(slice(n))
 
     def best_result(self, state: Array, roll: int) -> Array:
         """For a single turn, where making arrays would take a third of the time."""
-        states, rolls, _, _, _, results, _ = arguments = self._one_turn
+        states, rolls, *_, results, _ = arguments = self._one_turn
         states[0], rolls[0] = state, roll
         self._list_best_plays(*arguments)
         result: Array = results[0].copy()
         return result
 
-    def pruned_best(self, states: Array, rolls: Ints, valued: bool) -> Plays:
-        """The best play of each turn, of those that the pruning network shortlists."""
+    def pruned_best(
+        self, states: Array, rolls: Ints, valued: bool = True, prices: Floats | None = None
+    ) -> Plays:
+        """The best play of each turn, of those that the pruning network shortlists, if any."""
+        if self.pruning_network is None:
+            return self.plays(states, rolls, BEST_ONLY, valued, prices)
+        prices = _for_money(len(states)) if prices is None else prices
         best = self._room(len(states), valued)._replace(turns=np.arange(len(states)))
         for first in range(0, len(states), _SHORTLISTS_AT_ONCE):
             part = slice(first, first + _SHORTLISTS_AT_ONCE)
-            turns, listed, _ = self._pruner.plays(states[part], rolls[part], _SHORTLIST, False)
-            self._pick_from_lists(turns, listed, best.results[part], best.probabilities[part])
+            turns, listed, _ = self._pruner.plays(
+                states[part], rolls[part], _SHORTLIST, False, prices[part]
+            )
+            self._pick_from_lists(
+                turns, listed, prices[part], best.results[part], best.probabilities[part]
+            )
         return best
 
     def _room(self, n: int, valued: bool) -> Plays:
@@ -103,5 +129,10 @@ class FusedNetwork(threading.local):
     @cached_property
     def _pick_from_lists(self) -> Direct:
         turns, results, probabilities = self._room(1, True)
-        examples = turns, results, results, probabilities
+        examples = turns, results, _for_money(1), results, probabilities
         return Direct(scoring.pick_from_lists, self.game, self.scorer, examples=examples)
+
+
+def _for_money(turns: int) -> Floats:
+    """No prices."""
+    return np.empty((turns, 0), np.float32)

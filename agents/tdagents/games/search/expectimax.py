@@ -5,7 +5,6 @@ over the opponent's rolls and best replies, and 3-ply adds the mover's next turn
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,16 +16,18 @@ from tdagents.games.plays import (
     PlayFilter,
     Plays,
     check_filter,
+    in_parts,
 )
 from tdagents.games.probabilities import Valuation, certain_outcomes, equity, for_the_other_side
 from tdagents.games.search.evaluator import Evaluator, FusedNetwork, NetworkEvaluator
+from tdagents.games.search.narrowing import Narrowing
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.errors import InputError, whole_number
 from tdenvs.games.checks import checked_states, checked_turns
 from tdenvs.games.game import UNFINISHED, Game, find_game
 from tdenvs.games.states import legal_results, outcomes
 
-MAX_PLY = 3
+MAX_PLY = 4
 _MAX_LISTED = 1 << 17  # plays in hand at once, which bounds memory
 _UNFUSED_TURNS = 1024  # the same bound, where every play of a turn is listed
 
@@ -48,7 +49,7 @@ class Search:
             raise InputError("an evaluator and a valuation are functions")
         if isinstance(evaluator, NetworkEvaluator) and evaluator.game is not game:
             raise InputError(f"this network evaluates {evaluator.game.name}, not {game.name}")
-        self._deepest = MAX_PLY + 1 if game.has_dice else min(game.max_turns, 64)
+        self._deepest = MAX_PLY if game.has_dice else min(game.max_turns, 64)
         self.unchecked = Expectimax(game, evaluator, valuation)
 
     def probabilities(self, states: Any, ply: int = 0, keep: PlayFilter = DEFAULT_FILTER) -> Floats:
@@ -137,11 +138,11 @@ class Expectimax:
             return self.shallow(states, rolls, BEST_ONLY, value_all)
 
         def best_of(part: slice) -> Plays:
-            plays = self.deepen(self.shallow(states[part], rolls[part], keep), ply, keep, value_all)
-            return plays.filtered(BEST_ONLY, self.valuation)
+            plays = self.shallow(states[part], rolls[part], keep)
+            return self.narrowing(keep).best(plays, ply, keep, value_all)
 
         listed_a_turn = min(keep.plays, self.game.max_results) * len(self.game.roll_chances)
-        return _in_parts(best_of, len(states), max(_MAX_LISTED // listed_a_turn, 1))
+        return in_parts(best_of, len(states), max(_MAX_LISTED // listed_a_turn, 1))
 
     def best_result(self, state: Array, roll: int, ply: int) -> Array:
         """The afterstate of the best play of one turn."""
@@ -152,7 +153,7 @@ class Expectimax:
 
     def quick_best(self, states: Array, rolls: Ints, *, value_all: bool = True) -> Plays:
         """The best play of each turn at 1-ply, with the help of a pruning network if it has one."""
-        if self.fused and self.fused.pruning_network:
+        if self.fused:
             return self.fused.pruned_best(states, rolls, value_all)
         return self.shallow(states, rolls, BEST_ONLY, value_all)
 
@@ -168,41 +169,19 @@ class Expectimax:
             results = np.concatenate([states[:0], *lists])
             return Plays(numbers, results, self.value(results, 1)).filtered(keep, self.valuation)
 
-        return _in_parts(plays_of, len(states), _UNFUSED_TURNS)
+        return in_parts(plays_of, len(states), _UNFUSED_TURNS)
 
-    def deepen(
-        self, plays: Plays, ply: int, keep: PlayFilter, value_all: bool = True, start: int = 2
-    ) -> Plays:
-        """Search plays that have passed `keep`, narrowing the field before each further ply.
+    def narrowing(self, keep: PlayFilter = DEFAULT_FILTER) -> Narrowing:
+        return Narrowing(lambda plays, ply: self.value(plays.results, ply, keep), self.valuation)
 
-        Without `value_all`, a play with no rival left is searched no further.
-        """
-        for depth in range(start, ply + 1):
-            if depth > 2:
-                plays = plays.filtered(keep.narrowed(depth - 2), self.valuation)
-            wanted = np.bincount(plays.turns)[plays.turns] > (0 if value_all else 1)
-            if wanted.any():
-                plays.probabilities[wanted] = self.value(plays.results[wanted], depth, keep)
-        return plays
+    def deepen(self, plays: Plays, ply: int, keep: PlayFilter, value_all: bool = True) -> Plays:
+        return self.narrowing(keep).deepen(plays, ply, keep, value_all)
 
     def ranked(
         self, state: Array, roll: int, ply: int, keep: PlayFilter = DEFAULT_FILTER
     ) -> tuple[Plays, Ints]:
         plays = self.shallow(state[None], np.array([roll]), UNFILTERED)
-        depths, field = np.ones(len(plays.turns), np.int64), plays.filtered(keep, self.valuation)
-        for depth in range(2, ply + 1):
-            searched = self.deepen(field, depth, keep, start=depth).probabilities
-            plays.probabilities[: len(searched)], depths[: len(searched)] = searched, depth
-            while True:  # a play that was filtered out must not end up above one that was searched
-                worths = self.valuation(plays.probabilities.T)
-                if not (above := (depths < depth) & (worths > worths[depths == depth].min())).any():
-                    break
-                plays.probabilities[above] = self.value(plays.results[above], depth, keep)
-                depths[above] = depth
-            order = np.lexsort((-depths, -worths))
-            plays, depths = plays.take(order), depths[order]
-            field = plays.take(depths == depth)
-        return plays, depths
+        return self.narrowing(keep).ranked(plays, ply, keep)
 
     def _evaluate(self, states: Array) -> Floats:
         """The evaluator's outputs, checked, and with the outcome of any game that is over."""
@@ -215,11 +194,3 @@ class Expectimax:
         if not np.isfinite(outputs).all():
             raise InputError("the evaluator gave an output that is not a finite number")
         return outputs
-
-
-def _in_parts(plays_of: Callable[[slice], Plays], n_turns: int, at_once: int) -> Plays:
-    if n_turns <= at_once:
-        return plays_of(slice(None))
-    parts = {first: plays_of(slice(first, first + at_once)) for first in range(0, n_turns, at_once)}
-    renumbered = (plays._replace(turns=first + plays.turns) for first, plays in parts.items())
-    return Plays(*map(np.concatenate, zip(*renumbered, strict=True)))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from tdenvs.games.game import UNFINISHED, Game
 from tdenvs.games.players import RandomPlayer, turn_taker
 from tdenvs.games.states import outcomes
 
+Block = TypeVar("Block")
 Turn: TypeAlias = Callable[[int, Ints, Array], Array]
 """(number of the turn, the games that go on, their states) -> the states that the turn leaves"""
 
@@ -62,7 +63,7 @@ def _draw(key: int, runs: Ints, turn: int, stream: Array, numbers: Floats) -> No
             numbers[k, i] = uniform(stream)
 
 
-def in_blocks(play: Callable[[Ints], Array], total: int, threads: int) -> Iterator[Array]:
+def in_blocks(play: Callable[[Ints], Block], total: int, threads: int) -> Iterator[Block]:
     """The results for runs 0 to total − 1, in order, in blocks that take a moment each.
 
     A run's result does not depend on its block, so blocks can follow the machine's speed.

@@ -8,7 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from tdagents.games.probabilities import Probabilities, certain_outcomes, for_the_other_side
+from tdagents.games.probabilities import (
+    Probabilities,
+    Valuation,
+    certain_outcomes,
+    for_the_other_side,
+)
 from tdagents.games.search.expectimax import Expectimax, Search, check_ply
 from tdagents.games.search.playout import add_in_order, draw_rolls, in_blocks, play_out
 from tdagents.runtime.parallel import check_threads
@@ -46,35 +51,53 @@ def roll_out(
     That side has the search's valuation. The callback often gets the results so far. With no dice
     every game would be the same, so one is played, and it has no standard error.
     """
-    game, games = search.game, whole_number("games", games, 1, MAX_GAMES)
-    states, games = checked_states(game, states), games if game.has_dice else 1
-    if not len(states):
-        return []
-    key = int(np.random.default_rng(whole_number("seed", seed)).integers(2**63))
+    game = search.game
+    states = checked_states(game, states)
     mover = search.unchecked.opponent() if after_a_play else search.unchecked
-    remove_luck = reduce_variance and game.has_dice
-    play = partial(_play_runs, mover, states, key, check_ply(ply), remove_luck)
-    strata, done = _Strata(search.unchecked, len(states)), 0
-    for probabilities in in_blocks(play, games, check_threads(threads)):
-        first_rolls = _stratified(game, key, done + np.arange(len(probabilities)), 0)
-        strata.add(
-            first_rolls, for_the_other_side(probabilities) if after_a_play else probabilities
-        )
-        done += len(probabilities)
+    play = partial(_play_runs, mover, states, check_ply(ply), reduce_variance and game.has_dice)
+
+    def play_runs(key: int, runs: Ints) -> Floats:
+        return for_the_other_side(play(key, runs)) if after_a_play else play(key, runs)
+
+    valuation = search.unchecked.valuation
+    return sum_runs(game, play_runs, valuation, len(states), games, seed, threads, callback)
+
+
+def sum_runs(
+    game: Game,
+    play_runs: Callable[[int, Ints], Floats],
+    valuation: Valuation,
+    n_starts: int,
+    games: int,
+    seed: int,
+    threads: int | None,
+    callback: Callable[[list[RolloutResult]], object] | None,
+) -> list[RolloutResult]:
+    """`play_runs` takes the key of the dice and some runs, and gives [run, start, output]."""
+    games = whole_number("games", games, 1, MAX_GAMES)
+    key = int(np.random.default_rng(whole_number("seed", seed)).integers(2**63))
+    if not n_starts:
+        return []
+    strata, done, games = _Strata(game, valuation, n_starts), 0, games if game.has_dice else 1
+    for outcomes in in_blocks(partial(play_runs, key), games, check_threads(threads)):
+        strata.add(rollout_rolls(game, key, done + np.arange(len(outcomes)), 0), outcomes)
+        done += len(outcomes)
         if callback:
             callback(strata.results())
     return strata.results()
 
 
-def _stratified(game: Game, key: int, runs: Ints, turn: int) -> Ints:
+def rollout_rolls(game: Game, key: int, runs: Ints, turn: int) -> Ints:
     """Every 36 runs have each first roll once, and every 1,296 each pair of first two rolls."""
+    if turn >= 2:
+        return draw_rolls(game, key, runs, turn)[0]
     n = len(game.rolls)
     order = np.random.default_rng([key, turn]).permutation(game.rolls)
     return order[(runs + turn * (runs // n)) % n]
 
 
 def _play_runs(
-    mover: Expectimax, starts: Array, key: int, ply: int, remove_luck: bool, runs: Ints
+    mover: Expectimax, starts: Array, ply: int, remove_luck: bool, key: int, runs: Ints
 ) -> Floats:
     """The outcome of each game for the side to move, as [run, start, output], less its luck.
 
@@ -85,20 +108,12 @@ def _play_runs(
     luck = np.zeros((len(run_of), 2 * game.max_points - 1))
 
     def take_turn(turn: int, going: Ints, states: Array) -> Array:
-        search = sides[turn % 2]
-        if turn < 2:
-            rolls = _stratified(game, key, run_of[going], turn)
-        else:
-            rolls = draw_rolls(game, key, run_of[going], turn)[0]
+        search, rolls = sides[turn % 2], rollout_rolls(game, key, run_of[going], turn)
         if remove_luck:
-            results, by_roll = search.replies(states)
+            by_roll = search.replies(states)[1]
             by_roll = for_the_other_side(by_roll) if turn % 2 else by_roll
-            thrown = np.arange(len(states)), rolls
-            luck[going, : by_roll.shape[2]] += by_roll[thrown] - game.roll_chances @ by_roll
-            if ply == 1:
-                return results[thrown]
-        if ply == 1:
-            return search.quick_best(states, rolls, value_all=False).results
+            thrown = by_roll[np.arange(len(states)), rolls]
+            luck[going, : by_roll.shape[2]] += thrown - game.roll_chances @ by_roll
         return search.best(states, rolls, ply, value_all=False).results
 
     points = play_out(game, np.tile(starts, (len(runs), 1)), take_turn)
@@ -108,20 +123,20 @@ def _play_runs(
 class _Strata:
     """Sums for each first roll. The variance between these strata adds nothing to the error."""
 
-    def __init__(self, search: Expectimax, n_starts: int) -> None:
-        game, self._valuation = search.game, search.valuation
+    def __init__(self, game: Game, valuation: Valuation, n_starts: int) -> None:
+        self._valuation, self._n_outputs = valuation, 2 * game.max_points - 1
         n_rolls = len(game.roll_chances)
         self._counts = np.zeros(n_rolls)
-        self._probabilities = np.zeros((n_starts, 2 * game.max_points - 1))
+        self._totals: Floats = np.zeros((n_starts, 1))
         self._sums, self._squares = np.zeros((2, n_rolls, n_starts))
         self._cycle = len(game.rolls)
 
-    def add(self, first_rolls: Ints, probabilities: Floats) -> None:
-        points = self._valuation(probabilities.T).T
+    def add(self, first_rolls: Ints, outcomes: Floats) -> None:
+        points = self._valuation(outcomes.T).T
         np.add.at(self._counts, first_rolls, 1)
         np.add.at(self._sums, first_rolls, points)
         np.add.at(self._squares, first_rolls, points**2)
-        self._probabilities[:] = add_in_order(self._probabilities, probabilities)
+        self._totals = add_in_order(np.broadcast_to(self._totals, outcomes.shape[1:]), outcomes)
 
     def results(self) -> list[RolloutResult]:
         games = int(self._counts.sum())
@@ -133,9 +148,9 @@ class _Strata:
         return [
             RolloutResult(
                 games,
-                float(self._valuation(probabilities)),
+                float(self._valuation(mean)),
                 math.sqrt(max(scatter, 0) / freedom / games) if freedom else math.nan,
-                Probabilities.of(probabilities.clip(0, 1)),
+                Probabilities.of(mean[: self._n_outputs].clip(0, 1)),
             )
-            for probabilities, scatter in zip(self._probabilities / games, scatters, strict=True)
+            for mean, scatter in zip(self._totals / games, scatters, strict=True)
         ]

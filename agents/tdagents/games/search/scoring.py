@@ -195,6 +195,16 @@ def _score(game: Game, scorer: Scorer, results: Array, near: Array) -> None:
 
 
 @inline
+def _reprice(scorer: Scorer, n: int, prices: Floats) -> None:
+    """After scoring: give each bigger win and loss a price of its own, in place of one point."""
+    for k in range(n):
+        y, more = scorer.work.outputs[k], len(prices) // 2
+        for size in range(more):
+            scorer.equities[k] += (prices[size] - 1) * y[1 + more + size]
+            scorer.equities[k] -= (prices[more + size] - 1) * y[1 + size]
+
+
+@inline
 def first_highest(values: Floats, n: int) -> int:
     best, highest = 0, values[0]
     for k in range(1, n):
@@ -233,6 +243,7 @@ def list_best_plays(
     scorer: Scorer,
     states: Array,
     rolls: Ints,
+    prices: Floats,
     keep: int,
     margin: float,
     turns: Ints,
@@ -241,13 +252,15 @@ def list_best_plays(
 ) -> int:
     """List each turn's best plays, as its number, an afterstate and the mover's probabilities.
 
-    `probabilities` may have no columns, and then a play with no rival is not scored.
+    `probabilities` may have no columns, and then a play with no rival is not scored. So may
+    `prices`, which holds each turn's gammon prices, and then the plays are valued for money.
     """
     listed = 0
     for turn in range(len(states)):
         n = game.results(states[turn], rolls[turn], scorer.results)
         if n > 1 or probabilities.shape[1]:
             score_results(game, scorer, states[turn], n)
+            _reprice(scorer, n, prices[turn])
         candidates, rest = scorer.results[:n], probabilities[listed:]
         for _ in range(_list_best(scorer, candidates, keep, margin, results[listed:], rest)):
             turns[listed] = turn
@@ -257,7 +270,13 @@ def list_best_plays(
 
 @kernel
 def pick_from_lists(
-    game: Game, scorer: Scorer, turns: Ints, listed: Array, results: Array, probabilities: Floats
+    game: Game,
+    scorer: Scorer,
+    turns: Ints,
+    listed: Array,
+    prices: Floats,
+    results: Array,
+    probabilities: Floats,
 ) -> None:
     """The best play of each turn, of those that `list_best_plays` listed for another network."""
     first = 0
@@ -268,6 +287,7 @@ def pick_from_lists(
         candidates, has_rivals = listed[first:end], end > first + 1
         if has_rivals or probabilities.shape[1]:
             _score(game, scorer, candidates, candidates[0][: CELLS if has_rivals else 0])
+            _reprice(scorer, len(candidates), prices[turn])
         _list_best(scorer, candidates, 1, 0.0, results[turn:], probabilities[turn:])
         first = end
 

@@ -1,0 +1,1 @@
+"""The cube and match play: match equity, cubeful search and rollouts, and other engines."""
