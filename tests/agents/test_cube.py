@@ -180,7 +180,9 @@ def test_the_sides_are_only_names(best):
 
 
 def test_the_trailer_doubles_at_once_after_the_crawford_game(best):
-    assert best.cube(Position.start(), MatchState(7, (3, 6))).action == "double, take"
+    assert best.cube(Position.start(), MatchState(7, (4, 6))).action == "double, take"
+    # At an even score the leader has a free drop, and the side on roll is the favourite.
+    assert best.cube(Position.start(), MatchState(7, (3, 6))).action == "double, pass"
 
 
 def test_threads_change_nothing(best):

@@ -223,7 +223,7 @@ class NetworkPlayer(Agent):
 
     def play(self, states: Any, rolls: Any, draws: Any = None) -> Array:
         """The `Player` protocol, at 1-ply."""
-        return SearchingPlayer(self.search, 1, self.evaluator).play(states, rolls, draws)
+        return SearchingPlayer(self.search, 1).play(states, rolls, draws)
 
     def at_ply(self, ply: int) -> Any:
         """This player for matches and environments, searching deeper."""
@@ -260,8 +260,9 @@ class NetworkPlayer(Agent):
         return best_actions(self.search.unchecked, 1, observation, action_masks), None
 
     def _at_ply(self, ply: int) -> Any:
-        kind = BackgammonPlayer if self.game is Position.game else SearchingPlayer
-        return kind(self.search, ply, self.evaluator)
+        if self.game is Position.game:
+            return BackgammonPlayer(self.search, ply, self.evaluator)
+        return SearchingPlayer(self.search, ply)
 
     def _learn_in_rounds(self, learn: Callable[[int, int], None], turns: int, games: int) -> None:
         """For 100 ms at most, call `learn` with the turns and games that are left."""
@@ -338,8 +339,8 @@ class _ChoosingPlayer:
 
 
 class SearchingPlayer(TrustedPlayer):
-    def __init__(self, search: Search, ply: int, evaluator: NetworkEvaluator) -> None:
-        self.game, self.search, self.ply, self.evaluator = search.game, search, ply, evaluator
+    def __init__(self, search: Search, ply: int) -> None:
+        self.game, self.search, self.ply = search.game, search, check_ply(ply)
 
     def _play(self, states: Array, rolls: Ints, draws: Floats) -> Array:
         return self.search.unchecked.best(states, rolls, self.ply, value_all=False).results
@@ -357,6 +358,10 @@ class SearchingPlayer(TrustedPlayer):
 
 class BackgammonPlayer(SearchingPlayer):
     """It is a `MatchPlayer` too."""
+
+    def __init__(self, search: Search, ply: int, evaluator: NetworkEvaluator) -> None:
+        super().__init__(search, ply)
+        self.evaluator = evaluator
 
     @cached_property
     def strategy(self) -> CubefulStrategy:

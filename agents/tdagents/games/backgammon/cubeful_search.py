@@ -45,7 +45,7 @@ __all__ = ["EQUITY", "Cancelled", "CubefulSearch", "cubeful_equity"]
 EQUITY = 5
 """The column after a play's five cubeless probabilities, which holds its cubeful equity."""
 _CHANCES = BACKGAMMON.roll_chances
-_OPENING_CHANCES = np.bincount(BACKGAMMON.opening_rolls, minlength=len(_CHANCES)) / 15
+_OPENING_CHANCES = np.bincount(BACKGAMMON.opening_rolls, minlength=len(_CHANCES)) / 30
 _BOARDS_AT_ONCE, _FEWEST_FOR_A_THREAD, _TURNS_AT_ONCE = 96, 8, 512
 
 
