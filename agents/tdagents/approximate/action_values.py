@@ -1,6 +1,6 @@
 """Sarsa(λ) and Q(λ): action values from features, with a linear model or a network."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -10,6 +10,7 @@ from tdagents.approximate.agent import TRACES, check_dutch
 from tdagents.approximate.control import Behaviour, control_step, exploration
 from tdagents.approximate.controller import CELL_SHARE, Controller
 from tdagents.approximate.function import Function
+from tdagents.approximate.packed import Packed
 from tdagents.approximate.parts import STEPS, Settings, StepShare
 from tdagents.approximate.reading import Reader
 from tdagents.core.batches import draw
@@ -138,10 +139,11 @@ class ActionValueAgent(Controller):
 
     def _bind_kernel(self) -> Direct:
         fixed = self._settings(), self._built().parts, self._behaviour(), self._row, self._allowed
-        return Direct(control_step, *fixed, examples=(0.0, 0))
+        return Direct(control_step, Packed(fixed), examples=(0.0, 0))
 
-    def _chosen_action(self) -> Any:
-        return self._first_action + self._choice.item()
+    def _action_reader(self) -> Callable[[], Any]:
+        first, choice = self._first_action, self._choice
+        return lambda: first + choice.item()
 
     def _arrays(self) -> dict[str, Array]:
         return super()._arrays() | {"stream": self._stream}

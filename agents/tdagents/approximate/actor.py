@@ -11,6 +11,7 @@ from tdagents.approximate.approximator import (
     is_finite,
     update,
 )
+from tdagents.approximate.packed import Packed, unpacked
 from tdagents.approximate.parts import (
     CUT_SHORT,
     FIRST,
@@ -52,17 +53,12 @@ class Actor(NamedTuple):
 
 @kernel
 def actor_critic_step(
-    settings: Settings,
-    critic: Approximator,
-    actor_settings: Settings,
-    actor: Approximator,
-    policy: Actor,
-    row: Floats,
-    allowed: Bools,
+    fixed: Packed[tuple[Settings, Approximator, Settings, Approximator, Actor, Floats, Bools]],
     reward: float,
     mark: int,
 ) -> float:
     """Learn from the last action and choose the next. Returns δ, or NaN if something is unsound."""
+    settings, critic, actor_settings, actor, policy, row, allowed = unpacked(fixed)
     if not is_finite(row):
         return math.nan
     td_error = td_lambda_step(settings, critic, reward, row, mark)

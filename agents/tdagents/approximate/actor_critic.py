@@ -1,7 +1,8 @@
 """The actor-critic: a critic learns values by TD(λ), and its errors teach the actor a policy."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -18,7 +19,8 @@ from tdagents.approximate.actor import (
 )
 from tdagents.approximate.controller import CELL_SHARE, Controller
 from tdagents.approximate.function import Function
-from tdagents.approximate.parts import Settings, StepShare
+from tdagents.approximate.packed import Packed
+from tdagents.approximate.parts import FIRST, Settings, StepShare
 from tdagents.approximate.reading import Reader
 from tdagents.core.batches import draw
 from tdagents.core.schedules import SCHEDULED, Linear
@@ -207,26 +209,23 @@ class ActorCritic(Controller):
         policy = self._policy._replace(entropy=usual if self.entropy is None else self.entropy)
         (of_critic, of_actor), (critic, actor) = self._both_settings(), self._functions()
         fixed = of_critic, critic.parts, of_actor, actor.parts, policy, self._row, self._allowed
-        return Direct(actor_critic_step, *fixed, examples=(0.0, 0))
+        return Direct(actor_critic_step, Packed(fixed), examples=(0.0, 0))
 
-    def _learn_step(
-        self,
-        reward: float,
-        observation: Any,
-        terminated: bool,
-        truncated: bool,
-        info: dict[str, Any],
-    ) -> Any:
-        if self._is_of_1983 and self.initial_value is None:  # an early end must disappoint
+    def _get_ready(self, reward: float, mark: int) -> Any:
+        awaits_reward = self._is_of_1983 and self.initial_value is None
+        if awaits_reward and mark != FIRST:  # an early end must disappoint
             self.initial_value = max(reward, 0) / max(1 - self.gamma, 0.001)
-            self._take_up_settings()
-        return super()._learn_step(reward, observation, terminated, truncated, info)
+        ready = super()._get_ready(reward, mark)
+        if awaits_reward and mark == FIRST:
+            self._ready = None  # come here again with the first reward
+        return ready
 
-    def _chosen_action(self) -> Any:
+    def _action_reader(self) -> Callable[[], Any]:
         action = self._policy.action
         if self._policy.kind == GAUSSIAN:
-            return action.astype(self.action_space.dtype).reshape(self._action_shape)
-        return self._first_action + int(action.item())
+            return partial(action.reshape(self._action_shape).astype, self.action_space.dtype)
+        first = self._first_action
+        return lambda: first + int(action.item())
 
     def _arrays(self) -> dict[str, Array]:
         if self._function is None:

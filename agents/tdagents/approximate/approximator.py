@@ -170,7 +170,7 @@ def count_update(f: Approximator) -> None:
     """Now and then, w̄ ← w̄ + r (w − w̄): a mean of the last tenth (Polyak and Juditsky 1992)."""
     f.tally[UPDATES] += 1
     every = max(16, len(f.average) // 256) if f.trace.is_sparse else 16
-    if len(f.average) and f.tally[UPDATES] % every == 0:
+    if len(f.average) and int(f.tally[UPDATES]) % every == 0:
         window = min(0.1 * f.tally[UPDATES], 100_000.0)
         rate = 1 - math.exp(-every / window)
         for i in range(0, len(f.average), LANES):

@@ -12,6 +12,7 @@ from tdagents.approximate.approximator import (
     update,
 )
 from tdagents.approximate.linear import true_online_update
+from tdagents.approximate.packed import Packed, unpacked
 from tdagents.approximate.parts import FIRST, NOW, STEPS, TERMINAL, THEN, Approximator, Settings
 from tdagents.core.exploration import epsilon_greedy, max_allowed
 from tdagents.core.schedules import SCHEDULED
@@ -47,15 +48,10 @@ def q_learning_error(Q: Floats, a: int, reward: float, gamma: float, allowed: Bo
 
 @kernel
 def control_step(
-    settings: Settings,
-    f: Approximator,
-    policy: Behaviour,
-    row: Floats,
-    allowed: Bools,
-    reward: float,
-    mark: int,
+    fixed: Packed[tuple[Settings, Approximator, Behaviour, Floats, Bools]], reward: float, mark: int
 ) -> float:
     """Learn from the last action and choose the next. Returns δ, or NaN if something is unsound."""
+    settings, f, policy, row, allowed = unpacked(fixed)
     if not is_finite(row):
         return math.nan
     evaluate_step(settings, f, reward, row, mark)

@@ -1,11 +1,12 @@
 """An agent that improves its own policy: one compiled call for each step of the environment."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
+from numpy import ndarray
 
 from tdagents.approximate.agent import ApproximateAgent
 from tdagents.approximate.function import Function
@@ -22,6 +23,8 @@ _LARGEST_INPUT = 10.0
 _ADJUSTABLE = "gamma", "lam", "learning_rate", "exploration", "entropy", "initial_value"
 CELL_SHARE = StepShare(1.0, 10.0, 0.5)
 """The targets of control keep moving, so it falls more slowly than a mean's."""
+_Ready: TypeAlias = tuple[Floats, Callable[[dict[str, Any]], Any], Direct, Callable[[], Any]]
+"""What every step needs, at the cost of one look-up."""
 
 
 class Controller(ApproximateAgent):
@@ -31,13 +34,15 @@ class Controller(ApproximateAgent):
     _most_one_hot = 10_000
     _step_size_name = "learning_rate"
     _bound_settings: list[Any] | None = None
+    _ready: _Ready | None = None
 
     @abstractmethod
     def _bind_kernel(self) -> Direct:
         """(reward, mark) -> the TD error, with the settings as they are now."""
 
     @abstractmethod
-    def _chosen_action(self) -> Any: ...
+    def _action_reader(self) -> Callable[[], Any]:
+        """Gives the action that the kernel chose last, as the environment takes it."""
 
     def _encoder(self, reader: Reader) -> Encoder:
         """Also makes the room that depends on it."""
@@ -67,6 +72,7 @@ class Controller(ApproximateAgent):
         try:
             super()._learn_a_while(max_steps, max_episodes)
         finally:
+            self._ready = None  # a copy of the agent must not read this one's arrays
             are_sound = [function.end_learning(kept, True) for function, kept in self._last_good]
         if not all(are_sound):
             raise self._failure()
@@ -87,23 +93,29 @@ class Controller(ApproximateAgent):
         return self._step(reward, observation, mark, info)
 
     def _step(self, reward: float, observation: Any, mark: int, info: dict[str, Any]) -> Any:
-        row = 0.0 if mark == TERMINAL else self._reader.row(observation)
-        if not self._last_good:
-            self._function_to_teach()
-            self._last_good = [(each, each.begin_learning()) for each in self._functions()]
-            self._take_up_settings()
-        self._row[:] = row
+        numbers = 0.0 if mark == TERMINAL else self._reader.row(observation)
+        row, read_mask, kernel, read_action = self._ready or self._get_ready(reward, mark)
+        row[...] = numbers
         if mark != TERMINAL:
-            mask = self._action_mask(info)
-            if mask is None and type(observation) is not np.ndarray:
+            mask = read_mask(info)
+            if mask is None and type(observation) is not ndarray:
                 mask = _mask_within(observation)
             if mask is not None or self._has_masked:
                 self._note_mask(mask, mark)
-        self._td_error = td_error = self._kernel(reward, mark)
+        self._td_error = td_error = kernel(reward, mark)
         if td_error != td_error:
-            self._reader.check_finite(self._row[None])
+            self._reader.check_finite(row[None])
             raise self._failure()
-        return self._chosen_action()
+        return read_action()
+
+    def _get_ready(self, reward: float, mark: int) -> _Ready:
+        """At the first step of a while, since only an observation may tell the size of a row."""
+        if not self._last_good:
+            self._function_to_teach()
+            self._last_good = [(each, each.begin_learning()) for each in self._functions()]
+        self._take_up_settings()
+        self._ready = self._row, self._action_mask, self._kernel, self._action_reader()
+        return self._ready
 
     def _take_up_settings(self) -> None:
         """Binding a kernel takes as long as a hundred steps, so it is done only after a change."""

@@ -165,8 +165,9 @@ def remember(memory: Memory, network: Network, x: SparseRows, r: int) -> None:
     if memory is not None:
         step = memory.steps[r]
         inputs, has_begun = step[memory.size : memory.size + memory.n_inputs], False
-        for k, h in enumerate(step[state_place(memory)]):
-            step[k], has_begun = h, has_begun | (h != 0)
+        h = step[state_place(memory)]
+        for k in range(memory.size):
+            step[k], has_begun = h[k], has_begun | (h[k] != 0)
         _clear(inputs)
         for k in range(x.starts[r], x.starts[r + 1]):
             inputs[x.indices[k]] += x.amounts[k]
@@ -198,9 +199,10 @@ def add_memory_gradient(memory: Memory, network: Network, work: Workspace, into:
 
 @inline
 def _list_state(memory: Any, x: SparseRows, r: int) -> None:
-    end = x.starts[r + 1]
-    for k, h in enumerate(memory.steps[r, state_place(memory)]):
-        x.indices[end + k], x.amounts[end + k] = memory.n_inputs // 2 + k, h
+    end, h = x.starts[r + 1], memory.steps[r][state_place(memory)]
+    indices, amounts = x.indices[end:], x.amounts[end:]  # so that the loop is vectorised
+    for k in range(memory.size):
+        indices[k], amounts[k] = memory.n_inputs // 2 + k, h[k]
     x.starts[r + 1] = end + memory.size
 
 

@@ -68,7 +68,7 @@ def follow_scaled_trace(
     has so small a sum that one step would ruin it.
     """
     e, rates, tally = f.trace.e, f.rates, f.tally
-    if tally[UPDATES] % _STEPS_PER_MEASUREMENT == 0 or tally[UPDATES] < 100:
+    if int(tally[UPDATES]) % _STEPS_PER_MEASUREMENT == 0 or tally[UPDATES] < 100:
         _measure_rates(f)
     squares = splat(e, 0.0)
     for i in range(0, len(e), LANES):
@@ -78,7 +78,7 @@ def follow_scaled_trace(
     divisor = max(settings.share.of_mean * tally[MEAN_SQUARE], settings.share.of_latest * square)
     s = share_after(settings, tally[UPDATES] / horizon(settings, f))
     step = s * td_error / divisor if divisor else 0.0
-    for i in range(0, len(e), LANES):
+    for i in range(len(e) - LANES, -1, -LANES):  # backwards, since the end is still in the cache
         store(weights, i, load(weights, i) + step * load(rates, i) * load(e, i))
         store(e, i, flushed(decay * load(e, i)))
     if settings.hold:
