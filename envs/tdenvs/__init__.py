@@ -41,4 +41,7 @@ gym.register(
     "TDSineAmplitude-v0",
     entry_point="tdenvs.sine:SineAmplitudeEnv",
     vector_entry_point="tdenvs.sine:SineAmplitudeVectorEnv",
+    # It checks the order of calls itself, and the two wrappers would take a quarter of a step.
+    order_enforce=False,
+    disable_env_checker=True,
 )

@@ -61,8 +61,27 @@ def test_an_action_beyond_the_box_counts_as_its_edge():
     np.testing.assert_array_equal(episode(env, action=7), episode(env, action=1))
 
 
-def test_a_step_after_the_end_is_refused():
+def test_what_was_handed_out_may_be_kept_or_overwritten():
+    frames, kept = [], []
+    for overwrites in False, True:
+        env = gym.make(ID, render_mode="rgb_array")
+        env.reset(seed=0)
+        for _ in range(3):
+            sample, _, _, _, info = env.step([0])
+            if overwrites:
+                sample[:] = info["target"][:] = 9
+            else:
+                kept.append(sample)
+        frames.append(env.render())
+        env.reset()
+    np.testing.assert_array_equal(*frames)
+    np.testing.assert_array_equal(np.ravel(kept), episode(env)[0][1:4])
+
+
+def test_a_step_before_the_start_or_after_the_end_is_refused():
     env = gym.make(ID)
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step([0])
     episode(env)
     with pytest.raises(gym.error.ResetNeeded):
         env.step([0])

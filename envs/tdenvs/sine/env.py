@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy import ndarray
 
 from tdenvs.arrays import Array
 from tdenvs.errors import one_of
@@ -39,17 +40,19 @@ class SineAmplitudeEnv(gym.Env[Array, Array]):
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._samples, amplitudes = self.wave.draw(self.np_random, 1)
+        # Each row is handed out once and never read again, so a step need not copy it.
+        self._observations = self._samples.copy()
         self._targets = to_action(amplitudes).astype(np.float32)
         self._amplitudes, self._estimates = amplitudes[:-1, 0].tolist(), []
         if self.render_mode == "human":
             self.render()
-        return self._samples[0].copy(), {}
+        return self._observations[0], {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        t = len(self._estimates)
-        if t == len(self._amplitudes):
+        t, steps = len(self._estimates), len(self._amplitudes)
+        if t == steps:
             raise gym.error.ResetNeeded("no episode is in progress: call reset()")
-        is_plain = type(action) is np.ndarray and action.size == 1 and action.dtype.kind == "f"
+        is_plain = type(action) is ndarray and action.size == 1 and action.dtype.kind == "f"
         answer: float = (action if is_plain else as_actions(action, 1)).item()
         if not -1 <= answer <= 1:
             if not math.isfinite(answer):
@@ -60,8 +63,8 @@ class SineAmplitudeEnv(gym.Env[Array, Array]):
         if self.render_mode == "human":
             self.render()
         reward = -((estimate - self._amplitudes[t]) ** 2)
-        info = {"target": self._targets[t].copy()}
-        return self._samples[t + 1].copy(), reward, t + 1 == self.wave.steps, False, info
+        info = {"target": self._targets[t]}
+        return self._observations[t + 1], reward, t + 1 == steps, False, info
 
     def render(self) -> Any:
         if self.render_mode is None:
