@@ -109,3 +109,10 @@ def test_a_subclass_that_predicts_its_own_way_is_not_loaded_as_its_parent(tmp_pa
     assert Stubborn.load(tmp_path / "stubborn.safetensors").predict(0)[0] == 3
     with pytest.raises(InputError, match="its own load"):
         tdagents.load(tmp_path / "stubborn.safetensors")
+
+
+def test_a_step_of_the_sine_task_between_two_calls_begins_a_new_episode():
+    env = gym.make("tdenvs:TDSineAmplitude-v0")
+    agent = tdagents.Elman(env, seed=0).learn(5)
+    env.step([0])
+    assert agent.learn(episodes=1).num_timesteps == 5 + 80

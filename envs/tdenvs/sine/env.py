@@ -34,6 +34,7 @@ class SineAmplitudeEnv(gym.Env[Array, Array]):
         self._window = Window("Sine amplitude", self.metadata["render_fps"])
         self._amplitudes: list[float] = []
         self._estimates: list[float] = []
+        self._t = 0  # an agent tells by a changed attribute that someone else has stepped
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -43,13 +44,13 @@ class SineAmplitudeEnv(gym.Env[Array, Array]):
         # Each row is handed out once and never read again, so a step need not copy it.
         self._observations = self._samples.copy()
         self._targets = to_action(amplitudes).astype(np.float32)
-        self._amplitudes, self._estimates = amplitudes[:-1, 0].tolist(), []
+        self._amplitudes, self._estimates, self._t = amplitudes[:-1, 0].tolist(), [], 0
         if self.render_mode == "human":
             self.render()
         return self._observations[0], {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        t, steps = len(self._estimates), len(self._amplitudes)
+        t, steps = self._t, len(self._amplitudes)
         if t == steps:
             raise gym.error.ResetNeeded("no episode is in progress: call reset()")
         is_plain = type(action) is ndarray and action.size == 1 and action.dtype.kind == "f"
@@ -60,6 +61,7 @@ class SineAmplitudeEnv(gym.Env[Array, Array]):
             answer = math.copysign(1, answer)  # as in Gymnasium's own continuous tasks
         estimate = to_amplitude(answer)
         self._estimates.append(estimate)
+        self._t = t + 1
         if self.render_mode == "human":
             self.render()
         reward = -((estimate - self._amplitudes[t]) ** 2)
