@@ -17,6 +17,7 @@ def _commands() -> Callable[..., Any]:
     from tdlab.commands.play import play
     from tdlab.commands.review import review
     from tdlab.commands.rollout import rollout
+    from tdlab.commands.serve import serve
     from tdlab.commands.sweep import sweep
     from tdlab.commands.train import train
 
@@ -35,15 +36,16 @@ def _commands() -> Callable[..., Any]:
     app.command()(review)
     app.command()(imitate)
     app.command()(play)
+    app.command()(serve)
     app.command()(sweep)
     return app
 
 
 def run(arguments: Sequence[str]) -> int:
-    """The exit status: 2 after a user's mistake, 1 after divergence and 130 after Ctrl-C."""
+    """The exit status: 2 after a user's mistake, 1 after any other failure and 130 after Ctrl-C."""
     import typer
 
-    from tdagents.errors import DivergenceError
+    from tdagents.errors import DivergenceError, EngineError
 
     try:
         app = _commands()
@@ -52,7 +54,7 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{error.format_message()} See tdlab --help.", 2)
     except (typer.Abort, KeyboardInterrupt):
         return 130
-    except DivergenceError as error:
+    except (DivergenceError, EngineError) as error:
         return _fail(error, 1)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 2)

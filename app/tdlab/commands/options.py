@@ -30,7 +30,7 @@ def _unshadowed(path: Path | None) -> Path | None:
     from tdenvs.errors import InputError
     from tdenvs.files import user_path
 
-    if str(path) in (*shipped_names(), "random", "pubeval", "human"):
+    if str(path) in (*shipped_names(), "random", "pubeval", "gnubg", "human"):
         raise InputError(f"{path} is the name of a built-in player: use --out {path}.safetensors")
     return path and user_path(path)
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from tdagents.core.file_format import read_record
 from tdagents.core.loading import load, shipped_names
+from tdagents.games.backgammon.gnubg import GnubgPlayer
 from tdagents.games.player import NetworkPlayer
 from tdagents.games.td_gammon.python_rules import PythonRules, SearchingMover
 from tdenvs.errors import InputError
@@ -30,8 +31,12 @@ def find_player(game: Game | PythonGame, player: Any) -> Any:
         built_in: dict[str, Any] = {"random": random_move}
         if isinstance(game, Game):
             built_in = {game.benchmark: BenchmarkPlayer(game), "random": RandomPlayer(game)}
+        engines = {"gnubg": GnubgPlayer} if game is GnubgPlayer.game else {}
+        if name in engines:
+            return engines[name](1 if ply is None else ply)
         if name not in built_in:
-            player = find_network(game, name, built_in).at_ply(1 if ply is None else ply)
+            network = find_network(game, name, [*built_in, *engines])
+            player = network.at_ply(1 if ply is None else ply)
         elif ply in (None, 1):
             return built_in[name]
         else:
