@@ -1,5 +1,6 @@
 """GNU Backgammon as a player. Its own `hint` is the truth."""
 
+import json
 import os
 import pickle
 import re
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -23,6 +25,7 @@ from tdenvs.backgammon import MatchState, Position
 from tdenvs.backgammon.dice import roll_of
 from tdenvs.backgammon.formats.fibs import read_play_reply
 from tdenvs.errors import InputError
+from tdlab.cli import run
 
 START = Position.start().state[None]
 STATES = {
@@ -30,8 +33,8 @@ STATES = {
     "money": MatchState(),
     "jacoby": MatchState(jacoby=True, beavers=True),
     "owned": MatchState(cube=2, owner=1, turn=1),
-    "leading": MatchState(5, (3, 1)),
-    "trailing": MatchState(5, (3, 1), turn=1),
+    "leading": MatchState(5, (2, 1)),
+    "trailing": MatchState(5, (2, 1), turn=1),
     "crawford": MatchState(5, (4, 2), turn=1, crawford=True),
     "post-crawford": MatchState(5, (4, 2), turn=1),
 }
@@ -106,8 +109,10 @@ def test_it_plays_as_its_hint_does_where_two_settings_disagree(ply, first, secon
     ("name", "ply"), [("money", 1), ("jacoby", 1), ("owned", 2), ("leading", 1), ("trailing", 3)]
 )
 def test_it_uses_the_cube_as_its_hint_does(name, ply, tmp_path):
-    plays, state = turns()[:: 2 * ply], STATES[name]
-    actions = re.findall("Proper cube action: (.*)", hints(plays, [state] * len(plays), ply, tmp_path))
+    plays, state = turns()[:: 2 * ply - 1], STATES[name]
+    actions = re.findall(
+        "Proper cube action: (.*)", hints(plays, [state] * len(plays), ply, tmp_path)
+    )
     with GnubgPlayer(ply) as player:
         doubles, answers = (
             player.cube_choices(boards_of(plays), [replace(state, offered=offered)] * len(plays))
@@ -147,12 +152,13 @@ def test_threads_and_copies_get_the_same_plays():
 
 @needs_gnubg
 @on_linux
-def test_a_match_against_it_leaves_no_process_and_no_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize("rules", [{}, {"beavers": True, "jacoby": True}, {"length": 5}])
+def test_a_match_against_it_leaves_no_process_and_no_file(rules, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     seen = []
     result = tdagents.match(
-        "backgammon", "gnubg@1", "random", 20, callback=lambda _: seen.extend(children())
+        "backgammon", "gnubg@1", "random", 20, callback=lambda _: seen.extend(children()), **rules
     )
     assert result.win_rate > 0.9
     assert (len(set(seen)), children(), list(tmp_path.iterdir())) == (1, [], [])
@@ -186,6 +192,20 @@ def test_its_death_is_reported_and_the_next_question_starts_another():
         with pytest.raises(EngineError, match=r"gnubg stopped.*killed by signal 9"):
             player.play(START, [3])
         np.testing.assert_array_equal(player.play(START, [3]), before)
+
+
+@needs_gnubg
+@on_linux
+@pytest.mark.parametrize("rules", [[], ["--cube"]])
+def test_a_match_in_which_it_dies_gives_the_result_so_far(rules, monkeypatch, capsys):
+    def kill(*_):
+        os.kill(*children(), signal.SIGKILL)
+
+    monkeypatch.setattr("tdlab.terminal.progress_bar", lambda: nullcontext(kill))
+    assert run(["match", "backgammon", "pubeval", "gnubg", "--threads", "1", "--json", *rules]) == 1
+    printed = capsys.readouterr()
+    assert "killed by signal 9. This is the result so far." in printed.err
+    assert json.loads(printed.out).items() >= {"games": 2, "interrupted": True}.items()
 
 
 def test_a_program_that_does_not_start_is_reported(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from tdlab.terminal import compile_notice, counted, run_until_stopped, say, show
 if TYPE_CHECKING:
     from tdagents.games.arena.tally import MatchResult
 
-_PLAYER = "human, random, pubeval, a shipped name such as best, or a file. NAME@2 searches 2-ply."
+_PLAYER = "human, random, pubeval, gnubg, a shipped name like best, or a file. NAME@2 is 2-ply."
 _GAMES = "10,000; with --length, 1,000 whole matches; for a human, one game in each seat."
 
 
@@ -36,6 +36,7 @@ def match(
     as_json: AsJson = False,
 ) -> int:
     """Play two players against each other, and report A's score."""
+    from tdagents.errors import EngineError
     from tdagents.games.arena import matches
     from tdenvs.errors import InputError
 
@@ -52,18 +53,25 @@ def match(
     options: dict[str, Any] = rules | {"luck": luck, "save": save, "seed": seed, "threads": threads}
     unit = f"{length}-point matches" if length else "games"
     with on_cluster(cluster):
-        result, stopped = run_until_stopped(
-            lambda note: matches.match(game, first, second, games, callback=note, **options),
-            lambda now: (now.games / games, f"{now.games:,} {unit}, {now.points_per_game:+.3f}"),
-        )
+        try:
+            result, stopped = run_until_stopped(
+                lambda note: matches.match(game, first, second, games, callback=note, **options),
+                lambda r: (r.games / games, f"{r.games:,} {unit}, {r.points_per_game:+.3f}"),
+            )
+            status = 130 if stopped else 0
+        except EngineError as error:
+            if error.result is None:
+                raise
+            say(f"tdlab: {error}. This is the result so far.")
+            result, status = error.result, 1
     extras = [name for name in ("cube", "jacoby", "beavers") if rules[name]]
     title = f"{result.games:,} {unit} of {game}" + f" ({', '.join(extras)})" * bool(extras)
     lines = [f"{first} against {second}, {title}, seed {seed}", *_score_lines(result, game)]
     if save:
         say(f"Saved {save}" + f" and {result.games - 1} more beside it" * bool(length))
-    about = {"game": game, "players": [first, second], "seed": seed, "interrupted": stopped}
+    about = {"game": game, "players": [first, second], "seed": seed, "interrupted": status > 0}
     show(about | asdict(result), lines, as_json)
-    return 130 if stopped else 0
+    return status
 
 
 def _check_files(path: Path, matches: int, overwrite: bool) -> None:

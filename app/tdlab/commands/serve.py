@@ -18,7 +18,9 @@ _PLAYER = "A shipped name, a file, pubeval or random. NAME@2 searches 2-ply."
 def serve(
     player: Annotated[str, Argument(metavar="[PLAYER]", help=_PLAYER)] = "best",
     port: Annotated[int, Option(help="0 takes any free port.")] = 8643,
-    ply: Annotated[int | None, Option(help="The depth of search, from 1 to 4: 3 by default.")] = None,
+    ply: Annotated[
+        int | None, Option(help="The depth of search, from 1 to 4: 3 by default.")
+    ] = None,
     jacoby: Annotated[bool, Option(help="For money. It is on in gnubg by default.")] = True,
     beavers: Annotated[bool, Option("--beavers", help="For money: beaver a bad double.")] = False,
     cubeless: Annotated[bool, Option("--cubeless", help="For gnubg's set cube use off.")] = False,

@@ -1,17 +1,20 @@
 """Matches between two players."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tdagents.errors import EngineError
 from tdagents.games.arena.cube_matches import MOST_SAVED, RefereedTable, refereed_match
 from tdagents.games.arena.openings import opening_turns
 from tdagents.games.arena.players import find_network, find_player
 from tdagents.games.arena.python_matches import table_match
 from tdagents.games.arena.tally import MatchResult, Tally
+from tdagents.games.backgammon.gnubg import GnubgPlayer
 from tdagents.games.backgammon.match_equity import check_length
 from tdagents.games.search.playout import draw_rolls, in_blocks, play_out, some_at_random
 from tdagents.runtime.parallel import check_threads
@@ -52,9 +55,9 @@ def match(
 
     With no dice, players that would repeat their games start each run from a random opening.
 
-    A player is an object, "random", the game's benchmark opponent, a shipped name or a file;
-    "NAME@2" searches 2-ply. The result depends on the seed and not on the threads. The callback
-    gets the result so far a few times a second.
+    A player is an object, "random", the game's benchmark opponent, "gnubg", a shipped name or a
+    file; "NAME@2" searches 2-ply. The result depends on the seed and not on the threads. The
+    callback gets the result so far a few times a second.
 
     The other options are for backgammon. `cube` plays money games with the cube, and
     `length` whole matches to so many points. `luck` adds a luck-adjusted score, and `save`
@@ -72,14 +75,44 @@ def match(
         )
         if path and games > MOST_SAVED:
             raise InputError(f"at most {MOST_SAVED:,} games can be saved, not {games:,}")
-        a, b = (as_match_player(find_player(BACKGAMMON, each)) for each in (first, second))
-        judge = find_network(BACKGAMMON, "best").cubeful_search() if luck else None
-        refereed = RefereedTable(rules, (a, b), key, judge, _names(first, second) if path else None)
-        return refereed_match(refereed, -(-games // 2), threads, path, callback)
+        with _Sitting(BACKGAMMON, first, second, callback) as sitting:
+            a, b = map(as_match_player, sitting.players)
+            judge = find_network(BACKGAMMON, "best").cubeful_search() if luck else None
+            names = _names(first, second) if path else None
+            refereed = RefereedTable(rules, (a, b), key, judge, names)
+            return refereed_match(refereed, -(-games // 2), threads, path, sitting.note)
     if isinstance(game, PythonGame) or is_python_game(game):
         return table_match(find_python_game(game), first, second, games, seed, callback)
     game = tried(find_game(game))
-    players = find_player(game, first), find_player(game, second)
+    with _Sitting(game, first, second, callback) as sitting:
+        return _plain_match(game, sitting, key, -(-games // 2), threads)
+
+
+class _Sitting(AbstractContextManager["_Sitting"]):
+    """Finds the players, and at the end stops any program that was started for a name."""
+
+    def __init__(
+        self, game: Game, first: Any, second: Any, callback: Callable[[MatchResult], object] | None
+    ) -> None:
+        self.players = find_player(game, first), find_player(game, second)
+        self._given, self._callback = (first, second), callback
+        self._latest: MatchResult | None = None
+
+    def note(self, result: MatchResult) -> None:
+        self._latest = result
+        if self._callback:
+            self._callback(result)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, EngineError):
+            error.result = self._latest
+        for player, given in zip(self.players, self._given, strict=True):
+            if isinstance(player, GnubgPlayer) and player is not given:
+                player.close()
+
+
+def _plain_match(game: Game, sitting: _Sitting, key: int, runs: int, threads: int) -> MatchResult:
+    players = sitting.players
     may_repeat = not (game.has_dice or game.match_randomness or any(map(_varies, players)))
     opening = game.opening_turns or 0
     if may_repeat:
@@ -87,11 +120,10 @@ def match(
     table = _Table(game, key, opening, may_repeat)
     play = partial(table.both_seats, turn_taker(game, players[0]), turn_taker(game, players[1]))
     tally = Tally()
-    for block in in_blocks(play, -(-games // 2), threads):
+    for block in in_blocks(play, runs, threads):
         points, lines = np.moveaxis(block, -1, 0)
         tally.add(points, map(tuple, lines.tolist()) if may_repeat else ())
-        if callback:
-            callback(tally.result())
+        sitting.note(tally.result())
     return tally.result()
 
 

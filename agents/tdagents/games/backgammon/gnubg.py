@@ -9,6 +9,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -65,7 +66,7 @@ class GnubgPlayer(TrustedPlayer):
                 "GNU Backgammon is not installed: there is no gnubg on the PATH or in /usr/games "
                 "(on Debian, apt install gnubg)"
             )
-        self._program, self._lock = os.path.abspath(program), threading.Lock()
+        self._program, self._lock = Path(program).absolute(), threading.Lock()
         self._processes: list[_Process] = []
         weakref.finalize(self, _stop_all, self._processes)
 
@@ -167,7 +168,7 @@ class _Process:
     that it cannot listen again, reads the end of its commands, and exits.
     """
 
-    def __init__(self, program: str, settings: _Settings) -> None:
+    def __init__(self, program: Path, settings: _Settings) -> None:
         self.settings, self.parent, self.is_busy = settings, os.getpid(), False
         with tempfile.TemporaryDirectory(prefix="gnubg-") as home:
             self._child = subprocess.Popen(
@@ -186,7 +187,7 @@ class _Process:
                 self._command(settings.commands(), until="Jacoby")
                 self._command(["external ./socket"], until="Waiting for a connection")
                 self._socket.settimeout(_PATIENCE)
-                self._socket.connect(os.path.join(home, "socket"))
+                self._socket.connect(f"{home}/socket")
             except BaseException:
                 self.stop()
                 raise
