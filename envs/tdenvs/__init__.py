@@ -35,6 +35,9 @@ for _title in "Backgammon", "TicTacToe", "Othello":
         "aec", f"td/{_title.lower()}-v0", "tdenvs.games.aec:GameAECEnv", kwargs=_game
     )
 
+gym.register("TDBackgammonMatch-v0", entry_point="tdenvs.backgammon.match_envs:MatchEnv")
+pettingzoo.register("aec", "td/backgammon_match-v0", "tdenvs.backgammon.match_envs:MatchAECEnv")
+
 gym.register("TDBaird-v0", entry_point="tdenvs.tabular.baird:Baird", max_episode_steps=10_000)
 gym.register("TDTMaze-v0", entry_point="tdenvs.tmaze:TMaze", max_episode_steps=10_000)
 gym.register(

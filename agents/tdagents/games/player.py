@@ -11,7 +11,7 @@ import numpy as np
 from tdagents.core.agent import Agent
 from tdagents.core.file_format import Record
 from tdagents.core.settings import Setting
-from tdagents.games.acting import best_actions
+from tdagents.games.acting import best_actions, cubeful_actions, shows_the_cube
 from tdagents.games.backgammon.cube_decision import CubeDecision
 from tdagents.games.backgammon.cubeful_rollouts import Start, roll_out_cubeful
 from tdagents.games.backgammon.cubeful_search import EQUITY, CubefulSearch
@@ -257,6 +257,9 @@ class NetworkPlayer(Agent):
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
         """The next action of the best play, in any of the game's environments."""
+        if shows_the_cube(self.game, observation):
+            strategy = CubefulStrategy(self.cubeful_search(), 1)
+            return cubeful_actions(strategy, observation, action_masks), None
         return best_actions(self.search.unchecked, 1, observation, action_masks), None
 
     def _at_ply(self, ply: int) -> Any:
@@ -374,3 +377,15 @@ class BackgammonPlayer(SearchingPlayer):
         if all(state.is_cubeless_money for state in states):
             return self._play(boards, rolls_of(states), draws)
         return self.strategy.match_plays(boards, states, draws)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        if shows_the_cube(self.game, observation):
+            return cubeful_actions(self.strategy, observation, action_masks), None
+        return super().predict(observation, action_masks=action_masks)

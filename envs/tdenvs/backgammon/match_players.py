@@ -10,6 +10,9 @@ from tdenvs.backgammon.dice import ROLL_OF
 from tdenvs.backgammon.game import BACKGAMMON
 from tdenvs.backgammon.match_state import MatchState
 from tdenvs.backgammon.referee import CubeChoice
+from tdenvs.errors import InputError
+from tdenvs.games.checks import count_plays
+from tdenvs.games.game import MAX_CELL, whole_numbers
 from tdenvs.games.players import Player, turn_taker
 
 
@@ -43,6 +46,17 @@ def as_match_player(player: Player | MatchPlayer) -> MatchPlayer:
     """A learner says itself what plays for it, as it does in a cubeless game."""
     player = player.as_player() if hasattr(player, "as_player") else player
     return player if isinstance(player, MatchPlayer) else CubelessPlayer(player)
+
+
+def checked_plays(
+    player: MatchPlayer, boards: Array, states: Sequence[MatchState], draws: Floats
+) -> Array:
+    """The player's afterstates, if they are legal."""
+    who, plays = type(player).__name__, player.match_plays(boards.copy(), states, draws)
+    results = whole_numbers(f"the plays of {who}", plays, boards.shape, MAX_CELL, np.uint8)
+    if not count_plays(BACKGAMMON, boards, rolls_of(states), results).all():
+        raise InputError(f"{who} made an illegal play")
+    return results
 
 
 def rolls_of(states: Sequence[MatchState]) -> Ints:

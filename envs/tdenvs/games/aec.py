@@ -12,10 +12,14 @@ from tdenvs.arrays import Array
 from tdenvs.errors import InputError, one_of, whole_number
 from tdenvs.games.boards import CUT_OFF, FORFEITED
 from tdenvs.games.game import Game
-from tdenvs.games.observations import observation_space
-from tdenvs.games.referee import METADATA, OneGame, Referee, action_space
+from tdenvs.games.referee import METADATA, EnvReferee, OneGame, Referee
 
 AGENTS = "player_0", "player_1"
+
+
+def turns_in(max_cycles: int | None) -> int | None:
+    """A cycle is one whole turn of each side."""
+    return None if max_cycles is None else 2 * whole_number("max_cycles", max_cycles, 1)
 
 
 class GameAECEnv(OneGame, AECEnv):  # type: ignore[misc]
@@ -30,23 +34,26 @@ class GameAECEnv(OneGame, AECEnv):  # type: ignore[misc]
         max_cycles: int | None = None,
         render_mode: str | None = None,
     ) -> None:
-        """A cycle is one whole turn of each side."""
-        self._referee = Referee(
+        referee = Referee(
             game,
             wins_only=wins_only,
             on_illegal=on_illegal,
-            max_turns=None if max_cycles is None else 2 * whole_number("max_cycles", max_cycles, 1),
+            max_turns=turns_in(max_cycles),
             render_mode=render_mode,
         )
-        self.game, self.wins_only, self.render_mode = self._referee.game, wins_only, render_mode
-        self.metadata = METADATA | {"name": f"{self.game.name}_v0", "is_parallelizable": False}
+        self._use(referee)
+
+    def _use(self, referee: EnvReferee) -> None:
+        self._referee, self.game, self.wins_only = referee, referee.game, referee.wins_only
+        self.render_mode = referee.render_mode
+        self.metadata = METADATA | {"name": f"{referee.name}_v0", "is_parallelizable": False}
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
-        self.action_spaces = {agent: action_space(self.game) for agent in AGENTS}
+        self.action_spaces = {agent: spaces.Discrete(referee.n_actions) for agent in AGENTS}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=observation_space(self.game),
-                action_mask=spaces.Box(0, 1, (self.game.n_actions,), np.int8),
+                observation=referee.observation_space(),
+                action_mask=spaces.Box(0, 1, (referee.n_actions,), np.int8),
             )
             for agent in AGENTS
         }
@@ -89,9 +96,9 @@ class GameAECEnv(OneGame, AECEnv):  # type: ignore[misc]
         if self._mover is None:
             raise ResetNeeded("call reset() before observe()")
         side = AGENTS.index(agent if agent in AGENTS else one_of("agent", agent, AGENTS))
-        mask = self._referee.boards["mask"][0]
+        mask = self._referee.mask
         return {
-            "observation": self._referee.observe(side)[0],
+            "observation": self._referee.observation(side),
             "action_mask": mask.copy() if side == self._mover else np.zeros_like(mask),
         }
 
@@ -100,7 +107,7 @@ class GameAECEnv(OneGame, AECEnv):  # type: ignore[misc]
         return self.observe(AGENTS[self._mover or 0])["observation"]
 
     def _select_mover(self) -> None:
-        self._mover = mover = self._referee.boards["mover"].item()
+        self._mover = mover = self._referee.mover
         self.agent_selection = AGENTS[mover]
         self.infos: dict[str, dict[str, Any]] = {"player_0": {}, "player_1": {}}
         if self.render_mode == "human":
@@ -108,9 +115,9 @@ class GameAECEnv(OneGame, AECEnv):  # type: ignore[misc]
 
     def _end(self, action: Any) -> None:
         referee, mover = self._referee, self.agent_selection
-        status = referee.boards["status"].item()
+        status = referee.status
         self._is_playing = False
-        self.rewards = {agent: referee.rewards(side).item() for side, agent in enumerate(AGENTS)}
+        self.rewards = {agent: referee.reward(side) for side, agent in enumerate(AGENTS)}
         if status == FORFEITED:  # as in PettingZoo's classic games, it earns the other side nothing
             self.rewards = dict.fromkeys(AGENTS, 0.0) | {mover: self.rewards[mover]}
             self.infos[mover]["illegal_action"] = referee.why_illegal(0, action)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any, Self
 
 import gymnasium as gym
+from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from tdenvs.arrays import Array
 from tdenvs.games.boards import CUT_OFF, FORFEITED, NO_ACTION, PLAYING, RESTART
 from tdenvs.games.game import Game
-from tdenvs.games.observations import observation_space
-from tdenvs.games.referee import METADATA, OneGame, Referee, action_space
+from tdenvs.games.referee import METADATA, EnvReferee, OneGame, Referee
 
 
 class _Arguments(dict[str, Any]):
@@ -38,7 +38,7 @@ class GameEnv(OneGame, gym.Env[Any, Any]):
         render_mode: str | None = None,
     ) -> None:
         """Seat 0 starts and seat 1 replies. By default, each game draws the seat afresh."""
-        self._referee = Referee(
+        referee = Referee(
             game,
             opponent="benchmark" if opponent is None else opponent,
             seat=seat,
@@ -46,9 +46,13 @@ class GameEnv(OneGame, gym.Env[Any, Any]):
             on_illegal=on_illegal,
             render_mode=render_mode,
         )
-        self.game, self.wins_only, self.render_mode = self._referee.game, wins_only, render_mode
-        self.observation_space = observation_space(self.game)
-        self.action_space = action_space(self.game)
+        self._use(referee)
+
+    def _use(self, referee: EnvReferee) -> None:
+        self._referee, self.game, self.wins_only = referee, referee.game, referee.wins_only
+        self.render_mode = referee.render_mode
+        self.observation_space = referee.observation_space()
+        self.action_space = spaces.Discrete(referee.n_actions)
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -60,8 +64,7 @@ class GameEnv(OneGame, gym.Env[Any, Any]):
 
     def action_masks(self) -> Array:
         """1 for each legal action, as int8. No action is legal once the game is over."""
-        mask: Array = self._referee.boards["mask"][0].copy()
-        return mask
+        return self._referee.mask.copy()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -1,5 +1,6 @@
 """Whatever a user names or brings as an opponent, as a Player."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -50,20 +51,28 @@ class ModelPlayer(TrustedPlayer):
         self._asker = Asker(model)
         space = getattr(model, "observation_space", None)
         self._takes_dicts = isinstance(space, spaces.Dict) and "observation" in space.spaces
-        shape = (observation_size(self.game),)
-        if isinstance(space, spaces.Space) and not self._takes_dicts and space.shape != shape:
+        name, shape = self._shown()
+        if (observed := observed_shape(model)) not in (None, shape):
             raise InputError(
-                f"this model takes observations of shape {space.shape}, but those of "
-                f"{self.game.name} have shape {shape}"
+                f"this model takes observations of shape {observed}, but those of {name} have "
+                f"shape {shape}"
             )
 
+    def _shown(self) -> tuple[str, tuple[int, ...]]:
+        """What the model plays, and the shape of an observation."""
+        return self.game.name, (observation_size(self.game),)
+
     def _play(self, states: Array, rolls: Ints, draws: Floats) -> Array:
+        return self._take_turns(states, rolls, lambda _, *seen: self._legal_actions(*seen))
+
+    def _take_turns(
+        self, states: Array, rolls: Ints, choose: Callable[[Ints, Floats, Array], Ints]
+    ) -> Array:
+        """`choose` gives the actions of the turns that go on, from their observations and masks."""
         game, states, lefts = self.game, states.copy(), self.game.dice_left[rolls]
         while len(playing := np.flatnonzero(lefts)):
-            observations = np.zeros((len(playing), observation_size(game)), np.float32)
-            masks = np.zeros((len(playing), game.n_actions), np.int8)
-            _look(game, states, lefts, playing, observations, masks)
-            _act(game, states, lefts, playing, self._legal_actions(observations, masks))
+            actions = choose(playing, *show_turns(game, states, lefts, playing))
+            _act(game, states, lefts, playing, actions)
         return states
 
     def _legal_actions(self, observations: Floats, masks: Array) -> Ints:
@@ -93,13 +102,30 @@ class ModelPlayer(TrustedPlayer):
         return actions.astype(np.int64)
 
 
+def observed_shape(model: Any) -> tuple[int, ...] | None:
+    """That of a model's observations, if it says. A space with no shape has ()."""
+    space = getattr(model, "observation_space", None)
+    if isinstance(space, spaces.Dict):
+        space = space.spaces.get("observation", space)
+    return space.shape or () if isinstance(space, spaces.Space) else None
+
+
+def show_turns(game: Game, states: Array, lefts: Ints, which: Ints) -> tuple[Floats, Array]:
+    """The observations and the masks of some turns in progress."""
+    observations = np.zeros((len(which), observation_size(game)), np.float32)
+    masks = np.zeros((len(which), game.n_actions), np.int8)
+    _look(game, states, lefts, which, observations, masks)
+    return observations, masks
+
+
 @kernel
 def _look(
     game: Game, states: Array, lefts: Ints, playing: Ints, observations: Floats, masks: Array
 ) -> None:
     for k, i in enumerate(playing):
         observe(game, states[i], lefts[i], observations[k])
-        game.legal_actions(states[i], lefts[i], masks[k])
+        if lefts[i]:
+            game.legal_actions(states[i], lefts[i], masks[k])
 
 
 @kernel

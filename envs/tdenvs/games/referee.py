@@ -1,5 +1,6 @@
 """The referee of a game's environments: settings, resets, opponents, rewards and frames."""
 
+from abc import ABC, abstractmethod
 from copy import deepcopy
 from functools import cached_property
 from operator import index
@@ -15,8 +16,10 @@ from tdenvs.errors import InputError, one_of, whole_number
 from tdenvs.games import boards
 from tdenvs.games.boards import DRAWN, NO_ACTION, PLAYING, SET_UP, UNSET
 from tdenvs.games.checks import tried
+from tdenvs.games.display import Display
+from tdenvs.games.drawing import Picture
 from tdenvs.games.game import UNFINISHED, Game, find_game
-from tdenvs.games.observations import dice_of, observation_size
+from tdenvs.games.observations import dice_of, observation_size, observation_space
 from tdenvs.games.opponents import as_player
 from tdenvs.games.players import BenchmarkPlayer, RandomPlayer, turn_taker
 from tdenvs.games.states import new_states, outcomes
@@ -27,13 +30,139 @@ _BUILT_IN: dict[type, int] = {RandomPlayer: boards.RANDOM, BenchmarkPlayer: boar
 _NO_LIMIT = 2**62
 
 
-def action_space(game: Game) -> spaces.Space[Any]:
+def count_actions(game: Game) -> int:
     if not game.n_actions:
         raise InputError(f"{game.name} has no actions, which an environment needs")
-    return spaces.Discrete(game.n_actions)
+    return game.n_actions
 
 
-class Referee:
+class EnvReferee(ABC):
+    """All that an environment asks of what runs its game, with the checks and the frames."""
+
+    name: str
+    n_actions: int
+    opponent: Any = None
+
+    def __init__(
+        self, game: Game, wins_only: bool, on_illegal: str, render_mode: str | None
+    ) -> None:
+        if wins_only not in (True, False):
+            raise InputError(f"wins_only must be True or False, not {wins_only!r}")
+        self.game, self.wins_only = game, wins_only
+        self.forfeits = one_of("on_illegal", on_illegal, ["forfeit", "raise"]) == "forfeit"
+        self.render_mode = render_mode and one_of(
+            "render_mode", render_mode, METADATA["render_modes"]
+        )
+        self._window = Window(game.name, METADATA["render_fps"])
+        self._is_playing = False
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy plays the same opponent, which may be large, or hold pipes to other processes."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        memo[id(self.opponent)] = self.opponent
+        vars(twin).update(deepcopy(vars(self), memo))
+        return twin
+
+    @abstractmethod
+    def observation_space(self) -> spaces.Box: ...
+
+    @property
+    @abstractmethod
+    def status(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def mover(self) -> int:
+        """The side that must act."""
+
+    @property
+    @abstractmethod
+    def mask(self) -> Array:
+        """Not a copy. It is all zeros once the game has ended."""
+
+    @abstractmethod
+    def reset(self, keys: Any, options: dict[str, Any] | None) -> None: ...
+
+    @abstractmethod
+    def step_one(self, action: Any) -> int:
+        """Check an action and apply it. Says whether the game has ended."""
+
+    @abstractmethod
+    def step_seat(self, action: int, key: int = 0) -> tuple[Floats, Array, int, int]:
+        """After a checked action, NO_ACTION or RESTART: observation, mask, status and points."""
+
+    @abstractmethod
+    def observation(self, side: int) -> Floats: ...
+
+    @abstractmethod
+    def reward(self, side: int) -> float: ...
+
+    @abstractmethod
+    def legal_actions(self, i: int = 0) -> Array:
+        """A mask, even after a forfeit."""
+
+    @abstractmethod
+    def position(self) -> Any: ...
+
+    @abstractmethod
+    def dice(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def _has_started(self) -> bool: ...
+
+    @abstractmethod
+    def _text(self, i: int) -> str: ...
+
+    @abstractmethod
+    def _picture(self, i: int) -> Picture: ...
+
+    def checked(self, action: Any) -> int:
+        """The action as a number, if a single game can take it."""
+        try:
+            number = index(action)
+        except TypeError:
+            number = -1
+        if not 0 <= number < self.n_actions:
+            last = self.n_actions - 1
+            raise InputError(f"the action must be an integer from 0 to {last}, not {action!r}")
+        if not self._is_playing:
+            self.check_started("step()")
+            raise ResetNeeded("the game is over: call reset() before step()")
+        if not self.forfeits and not self.mask[number]:
+            raise InputError(self.why_illegal(0, number))
+        return number
+
+    def why_illegal(self, i: int, action: int) -> str:
+        legal = np.flatnonzero(self.legal_actions(i)).tolist()
+        return f"action {action} is illegal here: the mask allows {legal}"
+
+    def check_started(self, what: str) -> None:
+        if not self._has_started():
+            raise ResetNeeded(f"call reset() before {what}")
+
+    @property
+    def display(self) -> Display:
+        if self.game.display is None:
+            raise InputError(f"{self.game.name} has no display, to show or read positions with")
+        return self.game.display
+
+    def render(self, i: int = 0) -> str | Array | None:
+        if self.render_mode is None:
+            return None
+        self.check_started("render()")
+        if self.render_mode == "ansi":
+            return f"{self._text(i)}\n"
+        frame = self._picture(i).pixels()
+        if self.render_mode == "rgb_array":
+            return frame
+        self._window.show(frame)
+        return None
+
+    def close(self) -> None:
+        self._window.close()
+
+
+class Referee(EnvReferee):
     """Runs n games at once. With an opponent, the caller has one seat at each; else both."""
 
     def __init__(
@@ -49,14 +178,9 @@ class Referee:
         max_steps: int | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self.game = game = tried(find_game(game))
-        if wins_only not in (True, False):
-            raise InputError(f"wins_only must be True or False, not {wins_only!r}")
-        self.wins_only = wins_only
-        self.forfeits = one_of("on_illegal", on_illegal, ["forfeit", "raise"]) == "forfeit"
-        self.render_mode = render_mode and one_of(
-            "render_mode", render_mode, METADATA["render_modes"]
-        )
+        game = tried(find_game(game))
+        super().__init__(game, wins_only, on_illegal, render_mode)
+        self.name, self.n_actions = game.name, count_actions(game)
         self.opponent = None if opponent is None else as_player(game, opponent)
         self._rival = _BUILT_IN.get(type(self.opponent), boards.CALLER)
         if opponent is None:
@@ -68,15 +192,22 @@ class Referee:
         self._results = np.zeros_like(new_states(game.max_results))
         self._no_actions, self._one_action = np.full(n, NO_ACTION), np.zeros(1, np.int64)
         self._observations_shape = n, observation_size(game)
-        self._window = Window(game.name, METADATA["render_fps"])
-        self._is_playing = False
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """A copy plays the same opponent, which may be large, or hold pipes to other processes."""
-        twin = memo[id(self)] = object.__new__(type(self))
-        memo[id(self.opponent)] = self.opponent
-        vars(twin).update(deepcopy(vars(self), memo))
-        return twin
+    def observation_space(self) -> spaces.Box:
+        return observation_space(self.game)
+
+    @property
+    def status(self) -> int:
+        return int(self.boards["status"].item())
+
+    @property
+    def mover(self) -> int:
+        return int(self.boards["mover"].item())
+
+    @property
+    def mask(self) -> Array:
+        mask: Array = self.boards["mask"][0]
+        return mask
 
     def reset(self, keys: Any, options: dict[str, Any] | None, which: Any = slice(None)) -> None:
         """Start new games, each with the random numbers of its key. Unknown options are ignored."""
@@ -106,12 +237,10 @@ class Referee:
         return ended
 
     def step_one(self, action: Any) -> int:
-        """`step` for a single game, with every check."""
         self._one_action[0] = self.checked(action)
         return self.step(self._one_action)
 
     def step_seat(self, action: int, key: int = 0) -> tuple[Floats, Array, int, int]:
-        """`step` and `observe` for a single game: the observation, mask, status and points."""
         observation = np.zeros(self._observations_shape[1], np.float32)
         mask = np.empty(self.game.n_actions, np.int8)
         waits, status, points = self._advance_seat(action, key, observation, mask)
@@ -120,22 +249,6 @@ class Referee:
             return self.step_seat(NO_ACTION)
         self._is_playing = status == PLAYING
         return observation, mask, status, points
-
-    def checked(self, action: Any) -> int:
-        """The action as a number, if a single game can take it."""
-        try:
-            number = index(action)
-        except TypeError:
-            number = -1
-        if not 0 <= number < self.game.n_actions:
-            last = self.game.n_actions - 1
-            raise InputError(f"the action must be an integer from 0 to {last}, not {action!r}")
-        if not self._is_playing:
-            self.check_started("step()")
-            raise ResetNeeded("the game is over: call reset() before step()")
-        if not self.forfeits and not self.boards["mask"][0, number]:
-            raise InputError(self.why_illegal(0, number))
-        return number
 
     def observe(self, side: int = DRAWN) -> Floats:
         """Each game as this side sees it. By default, as the caller's seat does."""
@@ -147,20 +260,17 @@ class Referee:
         points = self.boards["points"] * np.where(self.boards["mover"] == side, 1, -1)
         return np.asarray(np.sign(points) if self.wins_only else points, float)
 
-    def why_illegal(self, i: int, action: int) -> str:
-        board, mask = self.boards[i], np.zeros(self.game.n_actions, np.int8)
+    def observation(self, side: int) -> Floats:
+        seen: Floats = self.observe(side)[0]
+        return seen
+
+    def reward(self, side: int) -> float:
+        return float(self.rewards(side).item())
+
+    def legal_actions(self, i: int = 0) -> Array:
+        board, mask = self.boards[i], np.zeros(self.n_actions, np.int8)
         boards.list_legal(self.game, board["state"], board["left"], mask)
-        return f"action {action} is illegal here: the mask allows {np.flatnonzero(mask).tolist()}"
-
-    def check_started(self, what: str) -> None:
-        if not self.boards["status"].all():
-            raise ResetNeeded(f"call reset() before {what}")
-
-    @property
-    def display(self) -> Any:
-        if self.game.display is None:
-            raise InputError(f"{self.game.name} has no display, to show or read positions with")
-        return self.game.display
+        return mask
 
     def position(self, i: int = 0) -> Any:
         self.check_started("asking for the position")
@@ -169,25 +279,20 @@ class Referee:
     def dice(self, i: int = 0) -> tuple[int, ...]:
         return dice_of(self.boards["left"][i]) if self.game.has_dice else ()
 
-    def render(self, i: int = 0) -> str | Array | None:
-        if self.render_mode is None:
-            return None
-        self.check_started("render()")
-        board = self.boards[i]
-        mover = int(board["mover"])
-        if self.game.has_dice and self.opponent is not None:
-            mover ^= int(board["seat"])  # either colour may start, so the caller keeps the first
-        if self.render_mode == "ansi":
-            dice = None if board["status"] == boards.FINISHED else self.dice(i)
-            return f"{self.display.text(board['state'], mover, dice)}\n"
-        frame: Array = self.display.picture(board["state"], mover, self.dice(i)).pixels()
-        if self.render_mode == "rgb_array":
-            return frame
-        self._window.show(frame)
-        return None
+    def _has_started(self) -> bool:
+        return bool(self.boards["status"].all())
 
-    def close(self) -> None:
-        self._window.close()
+    def _colour(self, i: int) -> int:
+        """The mover's. With dice either colour may start, so the caller keeps the first."""
+        is_relative = self.game.has_dice and self.opponent is not None
+        return int(self.boards["mover"][i] ^ self.boards["seat"][i] * is_relative)
+
+    def _text(self, i: int) -> str:
+        dice = None if self.boards["status"][i] == boards.FINISHED else self.dice(i)
+        return self.display.text(self.boards["state"][i], self._colour(i), dice)
+
+    def _picture(self, i: int) -> Picture:
+        return self.display.picture(self.boards["state"][i], self._colour(i), self.dice(i))
 
     @cached_property
     def _advance_seat(self) -> Direct:
@@ -212,7 +317,7 @@ class Referee:
 class OneGame:
     """What an environment of a single game shows of it."""
 
-    _referee: Referee
+    _referee: EnvReferee
 
     @property
     def position(self) -> Any:

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from tdenvs.arrays import Array
 from tdenvs.errors import InputError
 from tdenvs.games.boards import CUT_OFF, FINISHED, FORFEITED, PLAYING
 from tdenvs.games.game import Game, find_game
 from tdenvs.games.observations import observation_space
-from tdenvs.games.referee import METADATA, Referee, action_space
+from tdenvs.games.referee import METADATA, Referee, count_actions
 from tdenvs.vector import BatchedEnv, checked_actions, vector_metadata
 
 MAX_ENVS = 1_000_000
@@ -32,7 +33,7 @@ class GameVectorEnv(BatchedEnv):
     ) -> None:
         """The settings are those of `GameEnv`."""
         self.game = game = find_game(game)
-        actions = action_space(game)
+        actions: spaces.Space[Any] = spaces.Discrete(count_actions(game))
         super().__init__(observation_space(game), actions, num_envs, render_mode, MAX_ENVS)
         self._referee = Referee(
             game,

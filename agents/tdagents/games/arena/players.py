@@ -13,6 +13,8 @@ from tdagents.core.loading import load, shipped_names
 from tdagents.games.backgammon.gnubg import GnubgPlayer
 from tdagents.games.player import NetworkPlayer
 from tdagents.games.td_gammon.python_rules import PythonRules, SearchingMover
+from tdenvs.backgammon.game import BACKGAMMON
+from tdenvs.backgammon.match_opponents import MatchModelPlayer, sees_the_cube
 from tdenvs.errors import InputError
 from tdenvs.files import user_path
 from tdenvs.games.game import Game
@@ -31,7 +33,7 @@ def find_player(game: Game | PythonGame, player: Any) -> Any:
         built_in: dict[str, Any] = {"random": random_move}
         if isinstance(game, Game):
             built_in = {game.benchmark: BenchmarkPlayer(game), "random": RandomPlayer(game)}
-        engines = {"gnubg": GnubgPlayer} if game is GnubgPlayer.game else {}
+        engines = {"gnubg": GnubgPlayer} if game is BACKGAMMON else {}
         if name in engines:
             return engines[name](1 if ply is None else ply)
         if name not in built_in:
@@ -41,6 +43,8 @@ def find_player(game: Game | PythonGame, player: Any) -> Any:
             return built_in[name]
         else:
             raise InputError(f"{name} cannot search in {game.name}: leave out @{ply}")
+    if game is BACKGAMMON and sees_the_cube(player):
+        return MatchModelPlayer(player)
     return as_player(game, player) if isinstance(game, Game) else _as_mover(game, player)
 
 

@@ -9,11 +9,8 @@ from tdagents.games.backgammon.cubeful_search import EQUITY, CubefulSearch
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.backgammon.dice import DICE
 from tdenvs.backgammon.game import BACKGAMMON
-from tdenvs.backgammon.match_players import MatchPlayer, rolls_of
+from tdenvs.backgammon.match_players import MatchPlayer, checked_plays, rolls_of
 from tdenvs.backgammon.referee import MatchReferee
-from tdenvs.errors import InputError
-from tdenvs.games.checks import count_plays
-from tdenvs.games.game import MAX_CELL, whole_numbers
 
 Throw: TypeAlias = Callable[[Ints, int], tuple[Ints, Floats]]
 """(games, number of the turn) -> a roll and a uniform draw for each"""
@@ -75,10 +72,7 @@ def _use_the_cube(referees: list[MatchReferee], players: tuple[MatchPlayer, Matc
 
 
 def _play(referees: list[MatchReferee], player: MatchPlayer, draws: Floats) -> None:
-    boards, states, who = boards_of(referees), [r.state for r in referees], type(player).__name__
-    rolls, plays = rolls_of(states), player.match_plays(boards.copy(), states, draws)
-    results = whole_numbers(f"the plays of {who}", plays, boards.shape, MAX_CELL, np.uint8)
-    if not count_plays(BACKGAMMON, boards, rolls, results).all():
-        raise InputError(f"{who} made an illegal play")
+    states = [referee.state for referee in referees]
+    rolls, results = rolls_of(states), checked_plays(player, boards_of(referees), states, draws)
     for referee, result, roll in zip(referees, results, rolls.tolist(), strict=True):
         referee.play(referee.position.play_to(result, roll))
