@@ -97,7 +97,7 @@ def cubeful_actions(strategy: CubefulStrategy, observation: Any, action_masks: A
     boards, lefts, read = read_match_observations(observations)
     decides = np.array([state is not None for state in read], np.int64)
     allowed, states = _allowed(action_masks, decides, N_ACTIONS), cast(list[MatchState], read)
-    actions = np.zeros(len(boards), np.int64)
+    actions: Ints = np.zeros(len(boards), np.int64)
     if (lefts := lefts * decides).any():
         steps = allowed[:, :N_STEPS].copy()
         found = _candidates(strategy.search.network, boards, lefts, steps, _CUBEFUL_CANDIDATES)
