@@ -168,6 +168,22 @@ def game_cases(title: str, peer_name: str, turns: int, games: int) -> list[Case]
 
 CASES = [
     *game_cases("Backgammon", "backgammon", turns=100, games=10),
+    Case(
+        "backgammon-match-aec",
+        "PettingZoo, with the cube, to 5 points",
+        lambda n: aec_games(pettingzoo.make("aec", "td/backgammon_match-v0"), n),
+        (1, 20, 200),
+        "matches",
+        "matches",
+    ),
+    Case(
+        "backgammon-match-seat",
+        "one seat, with the cube, to 5 points",
+        partial(one_seat_games, "TDBackgammonMatch-v0"),
+        (1, 10, 100),
+        "matches",
+        "matches",
+    ),
     *game_cases("Othello", "othello", turns=31, games=30),
     *game_cases("TicTacToe", "tic_tac_toe", turns=25, games=200),
 ]
