@@ -216,6 +216,14 @@ def test_a_program_that_does_not_start_is_reported(tmp_path, monkeypatch):
         tdagents.match("backgammon", "gnubg", "random", 2)
 
 
+@needs_gnubg
+def test_a_temporary_folder_too_deep_for_a_socket_is_named(tmp_path, monkeypatch):
+    (folder := tmp_path / ("x" * 100)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    with pytest.raises(InputError, match="set a shorter TMPDIR"):
+        GnubgPlayer().play(START, [3])
+
+
 def test_a_missing_program_a_wrong_depth_and_another_game_are_refused(monkeypatch):
     monkeypatch.setattr("shutil.which", lambda *_, **__: None)
     for game, name, cause in [

@@ -28,6 +28,7 @@ Answer = TypeVar("Answer")
 
 MAX_GNUBG_PLY = 5
 _LONGEST_MATCH = 64
+_LONGEST_ADDRESS = 100  # bytes, which every system allows for a Unix socket
 _PATIENCE = 600  # seconds for one answer
 _CUBELESS = [MatchState(dice=dice, max_cube=1) for dice in DICE]
 _CHOICES = {reply: choice for choice, reply in CUBE_REPLIES.items()}
@@ -171,6 +172,8 @@ class _Process:
     def __init__(self, program: Path, settings: _Settings) -> None:
         self.settings, self.parent, self.is_busy = settings, os.getpid(), False
         with tempfile.TemporaryDirectory(prefix="gnubg-") as home:
+            if len(os.fsencode(address := f"{home}/socket")) > _LONGEST_ADDRESS:
+                raise InputError(f"{home} is too long for gnubg's socket: set a shorter TMPDIR")
             self._child = subprocess.Popen(
                 [program, "--tty", "--quiet", "--no-rc"],
                 bufsize=0,
@@ -187,7 +190,7 @@ class _Process:
                 self._command(settings.commands(), until="Jacoby")
                 self._command(["external ./socket"], until="Waiting for a connection")
                 self._socket.settimeout(_PATIENCE)
-                self._socket.connect(f"{home}/socket")
+                self._socket.connect(address)
             except BaseException:
                 self.stop()
                 raise
