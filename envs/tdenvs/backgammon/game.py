@@ -4,6 +4,7 @@ import numpy as np
 
 from tdenvs.backgammon import bearoff, features, pubeval, rules, steps
 from tdenvs.backgammon.dice import ROLL_OF, roll_of
+from tdenvs.backgammon.made_up import made_up_state
 from tdenvs.backgammon.rules import BAR, CHECKERS, HALF, OFF
 from tdenvs.games.game import Game
 
@@ -44,6 +45,7 @@ BACKGAMMON = Game(
     lookup_table=bearoff.bearoff_table,
     benchmark="pubeval",
     benchmark_score=pubeval.score,
+    made_up_state=made_up_state,
     n_actions=steps.PASS + 1,
     dice_left=steps.DICE_LEFT,
     legal_actions=steps.legal_actions,

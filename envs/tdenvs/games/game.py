@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -111,6 +112,8 @@ class Game:
     training: Mapping[str, Any] = field(default_factory=dict)
     """Settings of self-play that suit this game better than the defaults."""
     training_games: int = 300_000
+    made_up_state: Callable[[Random], Array] | None = None
+    """In plain Python: a possible position of a kind that games from the start seldom reach."""
 
     # For the environments, which take a turn as one or more actions. Until the turn ends, the
     # state is seen from the mover, and `left` holds the dice left to play as octal digits.

@@ -12,6 +12,7 @@ from tdagents.core.file_format import Record
 from tdagents.core.settings import adjustable, fraction
 from tdagents.games.acting import game_of
 from tdagents.games.player import NetworkPlayer
+from tdagents.games.plays import PlayFilter
 from tdagents.games.replay_td.online_network import OnlineNetwork
 from tdagents.games.replay_td.targets import (
     RIVALS,
@@ -22,7 +23,8 @@ from tdagents.games.replay_td.targets import (
     quick_turns,
 )
 from tdagents.games.search.evaluator import NetworkEvaluator
-from tdagents.games.settings import EXPLORATION_WITHOUT_DICE, thread_count, weight
+from tdagents.games.search.expectimax import Expectimax
+from tdagents.games.settings import EXPLORATION_WITHOUT_DICE, count, thread_count, weight
 from tdagents.networks.network import new_network
 from tdagents.runtime.parallel import map_round
 from tdenvs.arrays import Array, Ints
@@ -31,6 +33,7 @@ from tdenvs.errors import InputError, positive_number, whole_number
 _QUICK_ROUND, _CAREFUL_ROUND = 512, 192  # games
 _PRUNING_HIDDEN, _PRUNING_SHARE = (128,), 0.4  # it learns from this share of the turns
 _POLYAK_RATE = 0.1
+_WIDE_SHORTLIST, _MARGIN_A_PLAY = 14, 0.02
 _blas = cache(ThreadpoolController)
 
 
@@ -51,6 +54,9 @@ class ReplayTD(NetworkPlayer):
         contrast: the extra weight on differences between the plays of one turn.
         reuse: how often a careful turn is learnt from, on average.
         buffer_size: the careful turns that are kept. They are saved until the plan ends.
+        batch_size: the turns in one step.
+        shortlist: how many replies the pruning network passes on. Fewer are quicker.
+        made_up: the share of games that start from a made-up position, if the game has them.
     """
 
     learning_rate: float = adjustable(positive_number)
@@ -58,6 +64,9 @@ class ReplayTD(NetworkPlayer):
     exploration: float = adjustable(fraction)
     contrast: float = adjustable(weight)
     reuse: int = adjustable(partial(whole_number, low=1, high=1000))
+    batch_size: int = adjustable(count)
+    shortlist: int = adjustable(count)
+    made_up: float = adjustable(fraction)
     threads: int = adjustable(thread_count)
 
     def __init__(
@@ -73,6 +82,9 @@ class ReplayTD(NetworkPlayer):
         careful_games: int = 1_700_000,
         reuse: int = 10,
         buffer_size: int = 300_000,
+        batch_size: int = 2048,
+        shortlist: int = 8,
+        made_up: float = 0.0,
         threads: int = 1,
         seed: int | None = None,
     ) -> None:
@@ -85,6 +97,9 @@ class ReplayTD(NetworkPlayer):
             exploration = 0.04 if game.has_dice else EXPLORATION_WITHOUT_DICE
         self.learning_rate, self.lam, self.exploration = learning_rate, lam, exploration
         self.contrast, self.reuse, self.threads = contrast, reuse, threads
+        self.batch_size, self.shortlist, self.made_up = batch_size, shortlist, made_up
+        if made_up and not game.made_up_state:
+            raise InputError(f"{game.name} has no made-up positions: leave out made_up")
         self.quick_games = whole_number("quick_games", quick_games)
         self.careful_games = whole_number("careful_games", careful_games, 1)
         self.buffer_size = whole_number("buffer_size", buffer_size, 1000, 10**7)
@@ -135,10 +150,12 @@ class ReplayTD(NetworkPlayer):
         else:
             play, n = careful_turns, min(_CAREFUL_ROUND, self.planned_games - first)
         games = first + np.arange(min(n, max_games, max_turns))
-        parts = np.array_split(games, min(2 * self.threads - 1, len(games)))
+        is_made_up = (games + 1) * self.made_up // 1 > games * self.made_up // 1
         jobs: list[Callable[[], Any]] = [
-            partial(play, self.search.unchecked, self._key, part, self.exploration)
-            for part in parts
+            partial(play, self._search(made_up), self._key, part, self.exploration, made_up)
+            for made_up in (False, True)
+            for part in np.array_split(games[is_made_up == made_up], 2 * self.threads - 1)
+            if len(part)
         ]
         fit: Callable[[], Any] = partial(self._fit, self._choose_turns())
         # The matrices are small, and more threads would change the order of their sums.
@@ -156,6 +173,12 @@ class ReplayTD(NetworkPlayer):
         self.num_timesteps += self._fresh
         self.cpu_seconds += sum(seconds)
         self._drop_buffer_if_finished()
+
+    def _search(self, made_up: bool) -> Expectimax:
+        """The pruning network misses most in rare positions, and its misses bias the targets."""
+        plays = _WIDE_SHORTLIST if made_up else self.shortlist
+        shortlist = PlayFilter(plays, _MARGIN_A_PLAY * plays)
+        return Expectimax(self.game, self.evaluator, shortlist=shortlist)
 
     def _drop_buffer_if_finished(self) -> None:
         """So that a finished player is cheap to copy to another process."""
@@ -188,7 +211,7 @@ class ReplayTD(NetworkPlayer):
     def _fit(self, chosen: Ints) -> None:
         shares = chosen, chosen[: round(_PRUNING_SHARE * len(chosen))]
         for online, share in zip(self._online, shares, strict=True):
-            online.learn(self._buffer, share, self.contrast, self._step_size())
+            online.learn(self._buffer, share, self.batch_size, self.contrast, self._step_size())
 
     def _arrays(self) -> dict[str, Array]:
         arrays = super()._arrays() | self._pruning_network.arrays(prefix="scout.")

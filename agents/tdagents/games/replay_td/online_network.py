@@ -9,8 +9,6 @@ from tdagents.networks.soap import Soap
 from tdenvs.arrays import Array, Ints
 from tdenvs.games.game import Game
 
-_BATCH = 2048  # turns
-
 
 class OnlineNetwork:
     """The copy that learns. Its large steps are fast but noisy, and the noise would spoil targets.
@@ -31,13 +29,15 @@ class OnlineNetwork:
     def has_diverged(self) -> bool:
         return has_diverged(self._online.network.weights)
 
-    def learn(self, turns: Examples, chosen: Ints, contrast: float, step_size: float) -> None:
+    def learn(
+        self, turns: Examples, chosen: Ints, batch_size: int, contrast: float, step_size: float
+    ) -> None:
         game, network = self._online.game, self._online.network
         gradient = network.copy().weights
         layers = list(
             zip(self._optimizers, network.matrices(), network.matrices(gradient), strict=True)
         )
-        for batch in np.array_split(chosen, -(-len(chosen) // _BATCH)) if len(chosen) else []:
+        for batch in np.array_split(chosen, -(-len(chosen) // batch_size)) if len(chosen) else []:
             if self.has_diverged:
                 break
             gradient[:] = 0

@@ -5,6 +5,7 @@ Most of a TD error in backgammon is the dice. A careful target has none of that 
 turn, a few good ones are learnt together, with extra weight on the differences between them.
 """
 
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ class _Record(NamedTuple):
     """A uniform draw, for taking a sample of the turns."""
 
 
-def _play(search: Expectimax, key: int, games: Ints, exploration: float) -> _Record:
+def _play(search: Expectimax, key: int, games: Ints, exploration: float, made_up: bool) -> _Record:
     """Games at 1-ply, one after another: an order that does not depend on how they were batched."""
     game, history = search.game, []
 
@@ -68,7 +69,10 @@ def _play(search: Expectimax, key: int, games: Ints, exploration: float) -> _Rec
         history.append(_Record(going, states, rolls, best.probabilities, explored, draws))
         return some_at_random(game, states, rolls, draws, explored, best.results)
 
-    play_out(game, np.tile(game.start, (len(games), 1)), take_turn)
+    starts = np.tile(game.start, (len(games), 1))
+    if made_up and game.made_up_state:
+        starts[:] = [game.made_up_state(Random(key + number)) for number in games.tolist()]
+    play_out(game, starts, take_turn)
     joined = _Record(*map(np.concatenate, zip(*history, strict=True)))
     order = np.argsort(joined.game, kind="stable")
     return _Record._make(column[order] for column in joined)
@@ -84,10 +88,10 @@ def _later_errors(td_errors: Floats, goes_on: Bools, lam: float) -> Floats:
 
 
 def quick_turns(
-    search: Expectimax, key: int, games: Ints, exploration: float, lam: float
+    search: Expectimax, key: int, games: Ints, exploration: float, made_up: bool, lam: float
 ) -> Examples:
     """Each position of some games, with its λ-return. As in Watkins's Q(λ), exploring cuts it."""
-    record = _play(search, key, games, exploration)
+    record = _play(search, key, games, exploration, made_up)
     td_errors = for_the_other_side(record.best[1:]) - record.best[:-1]
     goes_on = (np.diff(record.game) == 0) & ~record.explored[:-1]
     turns = new_examples(*record.best.shape)
@@ -104,15 +108,20 @@ def _rivals(search: Expectimax, states: Array, rolls: Ints, draws: Floats) -> Pl
     return plays.take((ranks < 2) | (ranks == wild_cards[plays.turns]))
 
 
-def careful_turns(search: Expectimax, key: int, games: Ints, exploration: float) -> Examples:
+def careful_turns(
+    search: Expectimax, key: int, games: Ints, exploration: float, made_up: bool
+) -> Examples:
     """The afterstates of the best plays in some stretches of turns, with their 2-ply values.
 
     A 2-ply value less the 1-ply value is a TD error with no luck in it. Those later in the stretch
     are added as in TD(λ), to all the rivals alike, so that a bias cannot feed on itself.
     """
-    record = _play(search, key, games, exploration)
+    record = _play(search, key, games, exploration, made_up)
     opening = np.searchsorted(record.game, record.game)
-    place = (np.arange(len(opening)) - opening + record.draw[opening] * _PERIOD) % _PERIOD
+    shift = record.draw[opening] * _PERIOD
+    if made_up:  # the first turns are the rarest
+        shift[games[record.game] % 3 == 0] = 0
+    place = (np.arange(len(opening)) - opening + shift) % _PERIOD
     (studied,) = np.nonzero(place < _STRETCH)
     plays = _rivals(search, record.state[studied], record.roll[studied], record.draw[studied])
     turns = new_examples(len(studied), record.best.shape[1])

@@ -20,7 +20,7 @@ from tdenvs.games.states import new_states
 Evaluator: TypeAlias = Callable[[Array], Floats]
 """From states to the probabilities of the side to move, before it rolls, as [state, output]."""
 
-_SHORTLIST = PlayFilter(8, 0.16)
+SHORTLIST = PlayFilter(8, 0.16)
 _SHORTLISTS_AT_ONCE = 2048  # few enough to stay in the cache
 
 
@@ -90,7 +90,12 @@ class FusedNetwork(threading.local):
         return result
 
     def pruned_best(
-        self, states: Array, rolls: Ints, valued: bool = True, prices: Floats | None = None
+        self,
+        states: Array,
+        rolls: Ints,
+        valued: bool = True,
+        prices: Floats | None = None,
+        shortlist: PlayFilter = SHORTLIST,
     ) -> Plays:
         """The best play of each turn, of those that the pruning network shortlists, if any."""
         if self.pruning_network is None:
@@ -100,7 +105,7 @@ class FusedNetwork(threading.local):
         for first in range(0, len(states), _SHORTLISTS_AT_ONCE):
             part = slice(first, first + _SHORTLISTS_AT_ONCE)
             turns, listed, _ = self._pruner.plays(
-                states[part], rolls[part], _SHORTLIST, False, prices[part]
+                states[part], rolls[part], shortlist, False, prices[part]
             )
             self._pick_from_lists(
                 turns, listed, prices[part], best.results[part], best.probabilities[part]

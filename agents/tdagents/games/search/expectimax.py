@@ -19,7 +19,7 @@ from tdagents.games.plays import (
     in_parts,
 )
 from tdagents.games.probabilities import Valuation, certain_outcomes, equity, for_the_other_side
-from tdagents.games.search.evaluator import Evaluator, FusedNetwork, NetworkEvaluator
+from tdagents.games.search.evaluator import SHORTLIST, Evaluator, FusedNetwork, NetworkEvaluator
 from tdagents.games.search.narrowing import Narrowing
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.errors import InputError, whole_number
@@ -81,7 +81,15 @@ class Search:
 class Expectimax:
     """The search itself, for arrays that the rules made. It checks none of them."""
 
-    def __init__(self, game: Game, evaluator: Evaluator, valuation: Valuation = equity) -> None:
+    def __init__(
+        self,
+        game: Game,
+        evaluator: Evaluator,
+        valuation: Valuation = equity,
+        shortlist: PlayFilter = SHORTLIST,
+    ) -> None:
+        """`shortlist` is what a pruning network passes on, of the replies inside the search."""
+        self.shortlist = shortlist
         self.evaluator = (
             evaluator.unchecked if isinstance(evaluator, NetworkEvaluator) else evaluator
         )
@@ -154,7 +162,7 @@ class Expectimax:
     def quick_best(self, states: Array, rolls: Ints, *, value_all: bool = True) -> Plays:
         """The best play of each turn at 1-ply, with the help of a pruning network if it has one."""
         if self.fused:
-            return self.fused.pruned_best(states, rolls, value_all)
+            return self.fused.pruned_best(states, rolls, value_all, shortlist=self.shortlist)
         return self.shallow(states, rolls, BEST_ONLY, value_all)
 
     def shallow(self, states: Array, rolls: Ints, keep: PlayFilter, valued: bool = True) -> Plays:
