@@ -3,14 +3,15 @@
 import errno
 import json
 import re
-import secrets
 import socket
+import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.requests import Request
@@ -22,8 +23,10 @@ from tdenvs.backgammon import match_text
 from tdenvs.backgammon.render.geometry import LAYOUT
 from tdenvs.errors import InputError, whole_number
 from tdlab.board.session import Session
+from tdlab.board.storage import Storage
 from tdlab.board.view import view
 
+Result = TypeVar("Result")
 HOST = "127.0.0.1"
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {
@@ -44,11 +47,17 @@ _ACTIONS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
     "move": (Session.move, ("source", "target")),
     "undo": (Session.undo, ()),
     "confirm": (Session.confirm, ()),
+    "cube": (Session.use_cube, ("choice",)),
+    "resign": (Session.resign, ("kind",)),
     "hint": (Session.hint, ()),
     "follow-hint": (Session.follow_hint, ("rank",)),
-    "new": (Session.new_game, ()),
+    "next-game": (Session.next_game, ()),
+    "new-match": (Session.new_match, ("length", "jacoby", "beavers", "cubeless")),
     "position": (Session.set_position, ("text",)),
-    "opponent": (Session.set_opponent, ("name", "ply")),
+    "question": (Session.ask, ("number",)),
+    "back": (Session.back_to_match, ()),
+    "opponent": (Session.set_opponent, ("name",)),
+    "depth": (Session.set_ply, ("ply",)),
 }
 
 
@@ -63,66 +72,86 @@ class LocalOnly:
         if scope["type"] != "lifespan":
             headers = Headers(scope=scope)
             own = f"http://{headers.get('host')}"
+            # Another site may link to the board, but not set off a review with an image.
+            is_foreign = (
+                headers.get("sec-fetch-site", "").endswith("-site") and scope["path"] != "/"
+            )
             if (
                 not _LOCAL_HOST.fullmatch(headers.get("host", ""))
                 or headers.get("origin", own) != own
+                or is_foreign
             ):
                 app = PlainTextResponse("This board answers only its own page, on localhost.", 403)
         await app(scope, receive, send)
 
 
 class _Api:
-    """No handler awaits while it works on the session, so actions cannot interleave."""
+    """Work on the session is done off the event loop, and for one request at a time."""
 
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        # Each action names the version that it saw. A page left from an earlier run has another.
-        self.version = 1 + secrets.randbits(48)
+    def __init__(self, session: Session, storage: Storage) -> None:
+        self.session, self.storage = session, storage
+        self._lock = threading.Lock()
 
     async def state(self, _: Request) -> Response:
-        return self._answer()
+        return await self._in_turn(self._answer)
 
     async def games(self, _: Request) -> Response:
+        text = await self._in_turn(lambda: match_text(self.session.match.record()))
         headers = _HEADERS | {"Content-Disposition": 'attachment; filename="tdlab-games.mat"'}
-        return PlainTextResponse(match_text(self.session.record()), headers=headers)
+        return PlainTextResponse(text, headers=headers)
 
     async def act(self, request: Request) -> Response:
         if request.path_params["action"] not in _ACTIONS:
-            return self._answer(404, "there is no such action")
+            return await self._in_turn(self._answer, 404, "there is no such action")
         action, fields = _ACTIONS[request.path_params["action"]]
-        try:
-            details = await _json_object(request)
-            if details.get("version") != self.version:
-                return self._answer(
-                    409, "the game has moved on, perhaps in another tab: here it is"
-                )
-            action(self.session, *map(details.get, fields))
-        except InputError as error:
-            return self._answer(400, str(error))
-        self.version += 1
+        details = _json_object(await _body(request, _LARGEST_REQUEST))
+        return await self._in_turn(self._act, action, details["version"], *map(details.get, fields))
+
+    async def refuse(self, _: Request, error: Exception) -> Response:
+        return await self._in_turn(self._answer, 400, str(error))
+
+    async def _in_turn(self, work: Callable[..., Result], *arguments: object) -> Result:
+        def alone() -> Result:
+            with self._lock:
+                return work(*arguments)
+
+        return await run_in_threadpool(alone)
+
+    def _act(self, action: Callable[..., None], version: object, *arguments: object) -> Response:
+        if version != self.session.version:
+            return self._answer(409, "the game has moved on, perhaps in another tab: here it is")
+        action(self.session, *arguments)
+        self.session.version += 1
+        self.storage.save(self.session)
         return self._answer()
 
     def _answer(self, status: int = 200, error: str | None = None) -> Response:
-        state = view(self.session) | {"version": self.version} | ({"error": error} if error else {})
+        state = view(self.session) | {"warning": self.storage.warning}
+        state |= {"error": error} if error else {}
         return Response(json.dumps(state), status, _HEADERS, "application/json")
 
 
-async def _json_object(request: Request) -> dict[str, Any]:
-    body = b""
+async def _body(request: Request, largest: int) -> bytes:
+    body = bytearray()
     async for chunk in request.stream():
-        if len(body := body + chunk) > _LARGEST_REQUEST:
-            raise InputError(f"a request is at most {_LARGEST_REQUEST:,} bytes")
+        body += chunk
+        if len(body) > largest:
+            raise InputError(f"a request is at most {largest:,} bytes")
+    return bytes(body)
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
     try:
         details = json.loads(body)
     except (ValueError, RecursionError):
         details = None
-    if not isinstance(details, dict):
-        raise InputError("a request is one JSON object")
+    if not isinstance(details, dict) or "version" not in details:
+        raise InputError("a request is one JSON object, with the version that it saw")
     return details
 
 
-def make_app(session: Session) -> Starlette:
-    api = _Api(session)
+def make_app(session: Session, storage: Storage) -> Starlette:
+    api = _Api(session, storage)
     # The page's files are read here, once, so that no request leads to the file system.
     files = [
         Route(
@@ -139,7 +168,11 @@ def make_app(session: Session) -> Starlette:
         Route("/api/{action}", api.act, methods=["POST"]),
         Route("/games.mat", api.games),
     ]
-    return Starlette(routes=[*routes, *files], middleware=[Middleware(LocalOnly)])
+    return Starlette(
+        routes=[*routes, *files],
+        middleware=[Middleware(LocalOnly)],
+        exception_handlers={InputError: api.refuse},
+    )
 
 
 def listen(port: int) -> socket.socket:
@@ -154,7 +187,9 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
-def make_server(session: Session) -> uvicorn.Server:
+def make_server(session: Session, storage: Storage) -> uvicorn.Server:
     """Start it with `run([listener])`."""
-    config = uvicorn.Config(make_app(session), log_level="warning", lifespan="off", ws="none")
+    config = uvicorn.Config(
+        make_app(session, storage), log_level="warning", lifespan="off", ws="none"
+    )
     return uvicorn.Server(config)

@@ -1,52 +1,37 @@
-"""A run of games between the user, who is side 0, and the computer."""
+"""What the user can do at the board, and the computer's replies."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+import secrets
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 
 import numpy as np
 
-from tdagents.games.player import NetworkPlayer, RankedPlay
-from tdagents.games.review import BLUNDER, judge
+from tdagents.games.player import NetworkPlayer
+from tdagents.games.review import BLUNDER
 from tdagents.games.search.expectimax import check_ply
-from tdenvs.backgammon import Match, Play, Position, RecordedGame, Turn, Turns
-from tdenvs.backgammon.dice import DICE, Dice, roll_of
-from tdenvs.backgammon.formats import ids
+from tdenvs.backgammon import MatchState, Play, Position
+from tdenvs.backgammon.dice import DICE, roll_of
+from tdenvs.backgammon.match_players import MatchPlayer, as_match_player
+from tdenvs.backgammon.rules import BAR
 from tdenvs.errors import InputError, one_of, whole_number
 from tdenvs.games.players import Player
+from tdlab.board.coach import Coach, Hint
+from tdlab.board.live_match import Choice, Event, Json, LiveMatch, written
+from tdlab.board.quiz import Question, Quiz
 from tdlab.board.turn import OpenTurn
-
-USER, COMPUTER = 0, 1
-_COACH_PLY = 2
-_HINTS = 5
+from tdlab.board.wording import KINDS, in_words
 
 
-class Blunder(NamedTuple):
-    better: Play
-    loss: float
-
-
-@dataclass
-class LiveGame:
-    is_practice: bool = False
-    """It began from a pasted position, so it is neither scored nor saved."""
-    turns: list[Turn] = field(default_factory=list)
-    blunders: dict[int, Blunder] = field(default_factory=dict)
-    """By their place among the turns."""
-
-    @property
-    def is_worth_saving(self) -> bool:
-        return not self.is_practice and any(turn.side == USER for turn in self.turns)
-
-    @property
-    def result(self) -> tuple[int, int] | None:
-        """The winner and the points, once the game is over."""
-        outcome = self.turns[-1].play.result.outcome if self.turns else None
-        return None if outcome is None else (self.turns[-1].side, -outcome)
+def match_rules(length: object, jacoby: object, beavers: object, cubeless: object) -> MatchState:
+    """A length of 0 is a money session."""
+    if cubeless and (jacoby or beavers):
+        raise InputError("the Jacoby rule and beavers need a cube")
+    rules = MatchState(whole_number("length", length), jacoby=bool(jacoby), beavers=bool(beavers))
+    return replace(rules, max_cube=1) if cubeless else rules
 
 
 class Session:
-    """Owns the rules and the dice. An action that raises InputError has changed nothing."""
+    """Owns the dice and the players. An action that raises InputError has changed nothing."""
 
     def __init__(
         self,
@@ -54,133 +39,217 @@ class Session:
         opponent: str,
         ply: int,
         coach: NetworkPlayer,
+        rules: MatchState,
         seed: int | None = None,
     ) -> None:
-        self.opponents, self.coach = opponents, coach
-        self.set_opponent(opponent, ply)
-        # The dice have a generator of their own, so that no choice of opponent can alter them.
-        self._dice, self._draws = np.random.default_rng(seed).spawn(2)
-        self.keep: Callable[[Match], object] = lambda games: None
-        """Gets the games after every turn, so that it does not matter how the program ends."""
-        self._earlier: list[RecordedGame] = []
-        self._earlier_score = 0, 0
-        self.game = LiveGame()
-        self.turn: OpenTurn | None = None
-        """None once the game is over."""
-        self.hints: list[RankedPlay] = []
-        self.new_game()
+        self.opponents, self.coach = opponents, Coach(coach)
+        self.set_opponent(opponent)
+        self.set_ply(ply)
+        self._seed, self._throws = secrets.randbits(64) if seed is None else seed, 0
+        self.version = 1 + secrets.randbits(48)
+        """Each request names the one that it saw. A page left from another match has another."""
+        self.practice: LiveMatch | None = None
+        """A game from a position, which is not scored. The match waits for it."""
+        self.quiz: Quiz | None = None
+        self.hints: list[Hint] = []
+        self._begin(rules)
+
+    @property
+    def shown(self) -> LiveMatch:
+        return self.practice or self.match
 
     @property
     def can_search(self) -> bool:
         return isinstance(self.opponents[self.opponent], NetworkPlayer)
 
-    @property
-    def game_number(self) -> int:
-        return len(self._earlier) + 1
+    def set_opponent(self, name: object) -> None:
+        self.opponent = one_of("opponent", name, self.opponents)
 
-    @property
-    def score(self) -> tuple[int, int]:
-        score = list(self._earlier_score)
-        if self.game.result and not self.game.is_practice:
-            winner, points = self.game.result
-            score[winner] += points
-        return score[USER], score[COMPUTER]
+    def set_ply(self, ply: int) -> None:
+        self.ply = check_ply(ply)
 
-    def record(self) -> Match:
-        """Every game so far, finished or not, apart from practice."""
-        if not self.game.is_worth_saving:
-            return Match(self._earlier.copy(), tags={"Site": "tdlab"})
-        players = "You", f"{self.opponent}@{self.ply}" if self.can_search else self.opponent
-        turns, (winner, points) = Turns.of(self.game.turns), self.game.result or (None, 0)
-        game = RecordedGame(
-            self.game_number, players, self._earlier_score, turns, (), winner, points
-        )
-        return Match([*self._earlier, game], tags={"Site": "tdlab"})
+    def new_match(self, length: object, jacoby: object, beavers: object, cubeless: object) -> None:
+        self._begin(match_rules(length, jacoby, beavers, cubeless))
 
-    def set_opponent(self, name: object, ply: int) -> None:
-        self.opponent, self.ply = one_of("opponent", name, self.opponents), check_ply(ply)
-
-    def new_game(self) -> None:
+    def next_game(self) -> None:
         """Each side throws one die, and the higher plays both."""
-        self._begin(LiveGame())
-        dice = DICE[self._dice.choice(Position.game.opening_rolls)]
-        if self._dice.integers(2) == USER:
-            self.turn = OpenTurn(Position.start(), dice)
-        else:
-            self._reply(Position.start(), dice)
+        if self.shown.goes_on or self.practice or self.match.referee.phase == "match over":
+            raise InputError("there is no next game yet: finish this one, or start a new match")
+        dice, side = self._throw(is_opening=True), int(self._generator(1).integers(2))
+        self._go_on(Event(side, "open", dice, self._opponent_name if side else ""))
 
     def set_position(self, text: str) -> None:
-        """Practise from a position, with the user on roll and its dice if it has any."""
-        position = Position.parse(text)
-        position.check_turn(DICE[0])
-        self._begin(LiveGame(is_practice=True))
-        self.turn = OpenTurn(position, ids.read_id(text).state.get("dice") or self._roll())
+        self._show(LiveMatch.set_up(text))
+
+    def back_to_match(self) -> None:
+        self._show(None)
+
+    def start_quiz(self, player: str, questions: list[Question]) -> None:
+        if not questions:
+            raise InputError(f"{player} made no errors, so there is nothing to ask")
+        self._show(LiveMatch.set_up(questions[0].xgid), Quiz(player, questions))
+
+    def ask(self, number: object) -> None:
+        """Set a question of the quiz, or set it again."""
+        if self.quiz is None:
+            raise InputError("there is no quiz: open a match file first")
+        number = whole_number("number", number, 0, len(self.quiz.questions) - 1)
+        quiz = replace(self.quiz, number=number, answer=None)
+        self._show(LiveMatch.set_up(quiz.question.xgid), quiz)
 
     def move(self, source: object, target: object) -> None:
         turn = self._open_turn()
-        route = whole_number("source", source), whole_number("target", target)
-        if route not in turn.options:
-            raise InputError("{}/{} is not a legal move".format(*route))
-        self.turn = turn.after(turn.options[route])
+        start = whole_number("source", source, 1, BAR)
+        end = None if target is None else whole_number("target", target, 0, BAR)
+        if end is None or (start, end) not in turn.options:
+            raise InputError(turn.why_not(start, end))
+        self.shown.turn = turn.after(turn.options[start, end])
 
     def undo(self) -> None:
         turn = self._open_turn()
         if not turn.moves:
             raise InputError("there is nothing to undo")
-        self.turn = replace(turn, moves=turn.moves[:-1])
-
-    def hint(self) -> None:
-        turn = self._open_turn()
-        self.hints = self.coach.rank(turn.position, turn.dice, _COACH_PLY)[:_HINTS]
-
-    def follow_hint(self, rank: object) -> None:
-        """Make a hinted play in place of the moves so far. It can still be undone."""
-        turn = self._open_turn()
-        if not self.hints:
-            raise InputError("ask for a hint first")
-        play = self.hints[whole_number("rank", rank, 0, len(self.hints) - 1)].play
-        self.turn = replace(turn, moves=tuple((step,) for step in play.steps))
+        self.shown.turn = replace(turn, moves=turn.moves[:-1])
 
     def confirm(self) -> None:
         turn = self._open_turn()
         if turn.options:
             raise InputError("the turn is not finished: play the rest of the roll")
-        play = turn.play()
-        if blunder := self._blunder(play):
-            self.game.blunders[len(self.game.turns)] = blunder
-        self.game.turns.append(Turn(USER, play))
-        self.turn, self.hints = None, []
-        if not play.result.is_over:
-            self._reply(play.result, self._roll())
-        if self.game.is_worth_saving:
-            self.keep(self.record())
+        self._decide(turn.play())
 
-    def _begin(self, game: LiveGame) -> None:
-        self._earlier, self._earlier_score = list(self.record().games), self.score
-        self.game, self.turn, self.hints = game, None, []
+    def use_cube(self, choice: object) -> None:
+        """Roll or double; or take, pass or beaver."""
+        self._check_awaited()
+        if not (choices := self.shown.referee.choices):
+            raise InputError("the dice are thrown: play them")
+        self._decide(one_of("choice", choice, choices))
+
+    def resign(self, kind: object) -> None:
+        self._check_awaited()
+        match, kind = self.shown, whole_number("kind", kind, 1, len(KINDS))
+        if self.quiz or match.referee.phase == "answer":
+            raise InputError("answer first: you cannot resign now")
+        if not self.coach.accepts_resignation(match.referee, kind):
+            raise InputError(f"your opponent refuses {KINDS[kind - 1]}, and plays on for more")
+        self._go_on(Event(match.user, "resign", str(kind), self._opponent_name))
+
+    def hint(self) -> None:
+        self._check_awaited()
+        if self.quiz:
+            raise InputError("answer the question first")
+        self.hints = self.coach.hints(self.shown.referee)
+
+    def follow_hint(self, rank: object) -> None:
+        """Make a hinted play in place of the moves so far. It is not yet confirmed."""
+        turn = self.shown.turn
+        if turn is None or not self.hints:
+            raise InputError("ask for a hint on a play first")
+        play = self.hints[whole_number("rank", rank, 0, len(self.hints) - 1)].choice
+        assert isinstance(play, Play)
+        self.shown.turn = replace(turn, moves=tuple((step,) for step in play.steps))
+
+    def saved(self) -> Json:
+        return {
+            "opponent": self.opponent,
+            "ply": self.ply,
+            "dice": (self._seed, self._throws),
+            "version": self.version,
+            "match": self.match.saved(),
+            "practice": self.practice and self.practice.saved(),
+            "quiz": self.quiz and asdict(self.quiz),
+            "has_hints": bool(self.hints),
+        }
+
+    def restore(self, saved: Json) -> None:
+        """An opponent from a file that this server has not loaded gives way to the present one."""
+        match, ply = LiveMatch.restored(saved["match"]), check_ply(saved["ply"])
+        practice = saved["practice"] and LiveMatch.restored(saved["practice"])
+        self._show(practice, saved["quiz"] and Quiz.restored(saved["quiz"]))
+        self.match, self.version, (self._seed, self._throws) = (
+            match,
+            saved["version"],
+            saved["dice"],
+        )
+        if saved["opponent"] in self.opponents:
+            self.opponent, self.ply = saved["opponent"], ply
+        if saved["has_hints"]:
+            self.hints = self.coach.hints(self.shown.referee)
+
+    def _begin(self, rules: MatchState) -> None:
+        self.match = LiveMatch(rules)
+        self._show(None)
+        self.next_game()
+
+    def _show(self, practice: LiveMatch | None, quiz: Quiz | None = None) -> None:
+        self.practice, self.quiz, self.hints = practice, quiz, []
+
+    def _check_awaited(self) -> None:
+        if not self.shown.goes_on:
+            raise InputError("the game is over")
+        if self.quiz and self.quiz.answer:
+            raise InputError("the question is answered: try it again, or go on to the next")
 
     def _open_turn(self) -> OpenTurn:
-        if self.turn is None:
-            raise InputError("the game is over: start a new one")
-        return self.turn
+        self._check_awaited()
+        if self.shown.turn is None:
+            raise InputError("you have no dice to play yet")
+        return self.shown.turn
 
-    def _roll(self) -> Dice:
-        return DICE[int(self._dice.choice(Position.game.rolls))]
+    def _decide(self, choice: Choice) -> None:
+        referee = self.shown.referee
+        hints = self.hints or self.coach.hints(referee)
+        loss = self.coach.loss(referee, hints, choice)
+        if self.quiz:
+            self.hints = hints
+            self.quiz.mark(in_words(choice, referee.state), loss)
+        elif loss >= BLUNDER:
+            self._go_on(self._event(choice)._replace(loss=loss, better=written(hints[0].choice)))
+        else:
+            self._go_on(self._event(choice))
 
-    def _reply(self, position: Position, dice: Dice) -> None:
-        opponent, roll = self.opponents[self.opponent], roll_of(dice)
-        if isinstance(opponent, NetworkPlayer):
-            opponent = opponent.at_ply(self.ply)
-        (result,) = opponent.play(position.state[None], np.array([roll]), self._draws.random(1))
-        play = position.play_to(result, roll)
-        self.game.turns.append(Turn(COMPUTER, play))
-        if not play.result.is_over:
-            self.turn = OpenTurn(play.result, self._roll())
+    def _go_on(self, event: Event) -> None:
+        """Apply the event, and all that follows until the user has something to decide."""
+        match, referee, self.hints = self.shown, self.shown.referee, []
+        match.apply(event)
+        while match.goes_on:
+            if referee.choices == ("roll",):
+                match.apply(self._event("roll"))
+            elif referee.state.decider == match.user:
+                break
+            else:
+                match.apply(self._event(self._reply())._replace(opponent=self._opponent_name))
 
-    def _blunder(self, play: Play) -> Blunder | None:
-        turn = Turns.of([Turn(USER, play)])
-        _, (best,), (loss,) = judge(
-            self.coach.search, turn.states, turn.rolls, turn.results, _COACH_PLY
+    def _event(self, choice: Choice) -> Event:
+        side = self.shown.referee.state.decider
+        if isinstance(choice, Play):
+            return Event(side, "play", written(choice))
+        return Event(side, choice, self._throw() if choice == "roll" else "")
+
+    def _reply(self) -> Choice:
+        position, state = self.shown.referee.position, self.shown.referee.state
+        boards, player = position.state[None], self._player
+        if state.dice is None:
+            return player.cube_choices(boards, [state])[0]
+        (result,) = player.match_plays(boards, [state], self._generator(2).random(1))
+        return position.play_to(result, roll_of(state.dice))
+
+    @property
+    def _player(self) -> MatchPlayer:
+        player = self.opponents[self.opponent]
+        return as_match_player(
+            player.at_ply(self.ply) if isinstance(player, NetworkPlayer) else player
         )
-        better = play.position.play_to(best, turn.rolls[0])
-        return Blunder(better, float(loss)) if loss >= BLUNDER else None
+
+    @property
+    def _opponent_name(self) -> str:
+        return f"{self.opponent}@{self.ply}" if self.can_search else self.opponent
+
+    def _throw(self, is_opening: bool = False) -> str:
+        self._throws += 1
+        rolls = Position.game.opening_rolls if is_opening else Position.game.rolls
+        return "{}{}".format(*DICE[self._generator(0).choice(rolls)])
+
+    def _generator(self, purpose: int) -> np.random.Generator:
+        """Each throw has its own, so neither a restart nor an opponent can alter the dice."""
+        seeds = np.random.SeedSequence(self._seed, spawn_key=(self._throws, purpose))
+        return np.random.default_rng(seeds)

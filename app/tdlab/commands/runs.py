@@ -12,7 +12,7 @@ from tdlab.terminal import say
 if TYPE_CHECKING:
     from tdagents.runtime.outputs import Output
 
-_RUNS = Path("runs")
+RUNS = Path("runs")
 
 
 @contextmanager
@@ -41,14 +41,14 @@ def guarded_output(
 
 
 def _paths(name: str, suffix: str = ".safetensors") -> Iterator[Path]:
-    paths = (_RUNS / f"{_stem(name)}-{n}{suffix}" for n in itertools.count(1))
+    paths = (RUNS / f"{_stem(name)}-{n}{suffix}" for n in itertools.count(1))
     return (path for path in paths if not path.with_suffix(".png").exists())
 
 
 def latest_path(name: str) -> Path:
     """Of the networks that `guarded_output` has named, the last to be saved."""
     stem = _stem(name)
-    own = (p for p in _RUNS.glob("*.safetensors") if re.fullmatch(rf"{stem}-\d+", p.stem))
+    own = (p for p in RUNS.glob("*.safetensors") if re.fullmatch(rf"{stem}-\d+", p.stem))
     return max(own, key=lambda path: path.stat().st_mtime, default=next(_paths(name)))
 
 

@@ -5,6 +5,7 @@ import { svg } from "./dom.js";
 export const OFF = 0;
 export const BAR = 25;
 const CHECKERS = 15;
+const CUBE = 38;
 
 const box = ({ x, y, width, height }, attributes) => svg("rect", { x, y, width, height, ...attributes });
 
@@ -17,9 +18,12 @@ export class Board {
       box(slot, { class: "slot", "data-point": point, role: "button" }));
     const [x, y] = layout.dice.centres[0];
     const [width, height] = [4 * layout.dice.spacing, layout.dice.size];
-    this.diceArea = box({ x: x - width / 2, y: y - height / 2, width, height }, { class: "dice-area" });
+    this.diceArea = box({ x: x - width / 2, y: y - height / 2, width, height }, { class: "dice-area", "data-once": "" });
+    this.cube = svg("g", { id: "cube", role: "img", "data-once": "" },
+      box({ x: -CUBE / 2, y: -CUBE / 2, width: CUBE, height: CUBE }, { rx: 6 }), svg("text"));
     root.setAttribute("viewBox", `0 0 ${layout.width} ${layout.height}`);
-    root.append(...this.#furniture(), ...Object.values(this.layers), ...this.slots, this.diceArea);
+    // The slots run the way the checkers do, so that Tab goes from a checker to its targets.
+    root.append(...this.#furniture(), ...Object.values(this.layers), ...this.slots.toReversed(), this.diceArea, this.cube);
     // Checkers keep their elements, so that they glide from one point to the next.
     this.stacks = [0, 1].map((side) => {
       const stacks = layout.slots[side].map(() => []);
@@ -112,6 +116,21 @@ export class Board {
     })));
   }
 
+  /** On the bar, at its owner's end; or, while it is offered, where the other side's dice go. */
+  showCube(cube, mayDouble) {
+    this.cube.style.display = cube ? "" : "none";
+    if (!cube) return;
+    const { value, owner, offered_to: offeredTo } = cube;
+    const { slots, dice, height } = this.layout;
+    const onBar = [slots[0][BAR].cx, [height - CUBE + 8, CUBE - 8][owner] ?? height / 2];
+    const whose = offeredTo === null ? ["yours", "the opponent's"][owner] ?? "centred" : "offered";
+    this.place(this.cube, dice.centres[offeredTo] ?? onBar);
+    this.cube.setAttribute("aria-label", `Cube on ${value}, ${whose}`);
+    this.cube.classList.toggle("ready", mayDouble);
+    this.cube.lastChild.textContent = value;
+    this.cube.lastChild.setAttribute("font-size", value < 100 ? 22 : 13);
+  }
+
   /** An arrow for each step that a side takes from the given counts. */
   showArrows(side, counts = [], steps = []) {
     const heights = [...counts];
@@ -135,7 +154,7 @@ export class Board {
       const [isSource, isTarget] = [point in moves, targets.includes(point)];
       const name = { [OFF]: "Bear off", [BAR]: "Bar" }[point] ?? `Point ${point}`;
       slot.setAttribute("aria-label", `${isTarget ? "Move to: " : ""}${name}, ${this.stacks[0][point].length} of yours`);
-      slot.setAttribute("tabindex", isSource || isTarget ? 0 : -1);
+      slot.setAttribute("tabindex", (selected === null ? isSource : isTarget || point === selected) ? 0 : -1);
       slot.classList.toggle("source", isSource);
       slot.classList.toggle("target", isTarget);
       this.top(point)?.classList.toggle("movable", isSource && (selected === null || point === selected));

@@ -1,13 +1,16 @@
 // Turns clicks, drags and keys on the board into moves.
 
-const DRAG_DISTANCE = 14;
+import { OFF } from "./board.js";
+
+const SLIP = 12; // pixels of the screen: a press that moves less is a tap
 
 export class Hand {
   #moves = {};
+  #isPlaying = false;
   #selected = null;
   #press = null;
 
-  /** `move(source, target)` is called for moves that the server has offered, and no others. */
+  /** `move(source, target)` is called for forbidden moves too, so that the server can say why. */
   constructor(board, move) {
     this.board = board;
     this.move = move;
@@ -18,13 +21,15 @@ export class Hand {
     root.addEventListener("pointercancel", () => this.#putBack());
     root.addEventListener("keydown", (event) => {
       if (event.key === "Escape") this.#select(null);
-      if (event.key === "Enter") this.#tap(Number(event.target.dataset.point));
+      if (event.key === "Enter" && event.target.dataset.point) this.#tap(Number(event.target.dataset.point));
     });
   }
 
+  /** `moves` gives the targets of each source, and is null unless there are dice to play. */
   offer(moves) {
     this.#putBack();
-    this.#moves = moves;
+    this.#isPlaying = moves !== null;
+    this.#moves = moves ?? {};
     this.#select(null);
   }
 
@@ -38,12 +43,15 @@ export class Hand {
     const targets = this.#moves[this.#selected] ?? [];
     if (targets.includes(point)) this.move(this.#selected, point);
     else if (point === this.#selected && targets.length) this.move(point, targets[0]);
-    else this.#select(point);
+    else if (point in this.#moves || point === null || !this.#isPlaying) this.#select(point);
+    else if (this.#selected !== null) this.move(this.#selected, point);
+    else if (point !== OFF && this.board.top(point)) this.move(point, null);
   }
 
   #down(event) {
-    if (!event.isPrimary || event.button !== 0 || event.target === this.board.diceArea) return;
-    this.#press = { ...this.board.locate(event), checker: null };
+    if (!event.isPrimary || event.button !== 0 || event.target.closest(".ready")) return;
+    const { point } = this.board.locate(event);
+    this.#press = { point, x: event.clientX, y: event.clientY, selected: this.#selected, checker: null };
     this.board.root.setPointerCapture(event.pointerId);
   }
 
@@ -52,7 +60,7 @@ export class Hand {
     if (!press || !event.isPrimary || !(press.point in this.#moves)) return;
     const { at } = this.board.locate(event);
     if (!press.checker) {
-      if (Math.hypot(at[0] - press.at[0], at[1] - press.at[1]) < DRAG_DISTANCE) return;
+      if (Math.hypot(event.clientX - press.x, event.clientY - press.y) < SLIP) return;
       this.#select(press.point);
       press.checker = this.board.top(press.point);
       press.home = press.checker.style.transform;
@@ -73,6 +81,9 @@ export class Hand {
     }
     this.#putBack();
     if (!press.checker) this.#tap(press.point);
+    else if (point !== press.point && point !== null) this.move(press.point, point);
+    // A longer slip that stays on a target of the checker in hand is still that move.
+    else if (this.#moves[press.selected]?.includes(point)) this.move(press.selected, point);
   }
 
   #putBack() {

@@ -1,89 +1,152 @@
 // Everything round the board: the status line, the buttons, the hints and the record.
 
 import { byId, html } from "./dom.js";
+import {
+  capital, counted, decision, KINDS, percent, quizText, resultText, roll, signed, statusText,
+} from "./words.js";
 
-const percent = (chance) => `${(100 * chance).toFixed(1)}%`;
-const signed = (equity) => `${equity < 0 ? "−" : "+"}${Math.abs(equity).toFixed(3)}`;
-const roll = (dice) => dice.join("-");
-const playText = ({ dice, play }) => `${roll(dice)}: ${play || "cannot move"}`;
+export const CUBE_CHOICES = ["roll", "double", "take", "pass", "beaver"];
+
+function reveal(id, isShown) {
+  byId(id).hidden = !isShown;
+}
+
+/** With no text it is hidden. The same text is left alone, so that it is not announced again. */
+function write(id, text) {
+  reveal(id, text);
+  if (byId(id).textContent !== (text ?? "")) byId(id).textContent = text ?? "";
+}
 
 export function showPips(counts) {
   counts.forEach((side, i) => {
-    byId(`pips-${i}`).textContent = side.reduce((pips, n, point) => pips + n * point, 0);
+    write(`pips-${i}`, counted(side.reduce((pips, n, point) => pips + n * point, 0), "pip"));
   });
 }
 
 export function showError(message) {
-  byId("error").hidden = !message;
-  byId("error").textContent = message ?? "";
-  if (message) byId("error").scrollIntoView({ block: "nearest" });
+  write("error", message);
+  if (message) bringIntoView("error");
 }
 
-export function showStatus(text) {
-  byId("status").textContent = text;
+export function bringIntoView(id) {
+  byId(id).scrollIntoView({ block: "nearest" });
 }
 
-function status({ result, reply, dice, moves, can_undo: hasMoved }) {
-  if (result) {
-    const how = ["", " by a gammon", " by a backgammon"][result.points - 1];
-    const points = `${result.points} point${result.points > 1 ? "s" : ""}`;
-    return `${result.winner === 0 ? "You win" : "You lose"} ${points}${how}.`;
-  }
-  const yours = roll(dice.slice(0, 2).map((die) => die.value));
-  const theirs = reply ? `Opponent rolled ${playText(reply)}. ` : "";
-  if (Object.keys(moves).length) return `${theirs}You have ${yours} to play.`;
-  return hasMoved ? "Confirm your play, or undo." : `${theirs}You cannot move with ${yours}.`;
+export function showStatus(text, isRefusal = false) {
+  write("status", text);
+  byId("status").classList.toggle("refusal", isRefusal);
 }
 
-function showHints(hints, tryPlay) {
-  byId("hints").hidden = !hints.length;
+/** What the user has typed stays, until it is loaded. */
+export function showPositionId(id, replacesTyping = false) {
+  const field = byId("position");
+  const isUntouched = [field.defaultValue, ""].includes(field.value);
+  const isReplaced = (isUntouched || replacesTyping) && field.value !== id;
+  field.defaultValue = id;
+  if (isReplaced) field.value = id;
+  if (isReplaced && field === document.activeElement) field.select(); // a paste still replaces it
+}
+
+function showControls(state) {
+  const { choices, phase, quiz, result } = state;
+  const isStuck = state.can_confirm && !state.can_undo;
+  const hasCube = Object.keys(choices).length > 0;
+  for (const button of byId("controls").querySelectorAll("button")) button.disabled = false;
+  for (const choice of CUBE_CHOICES) write(choice, choices[choice] && capital(choices[choice]));
+  if (choices.roll && !quiz) write("roll", "Roll");
+  write("confirm", hasCube ? null : isStuck ? "Continue" : "Confirm");
+  reveal("undo", !hasCube);
+  byId("confirm").disabled = !state.can_confirm;
+  byId("undo").disabled = !state.can_undo;
+  byId("hint").disabled = Boolean(result || quiz) || isStuck || (phase === "roll" && !choices.double);
+}
+
+function showResult(state) {
+  const [isMatch, isLast] = [state.mode === "match", state.phase === "match over"];
+  reveal("result", state.result);
+  write("result-text", state.result && resultText(state));
+  reveal("next-game", isMatch && !isLast);
+  for (const id of ["result-review", "result-quiz"]) reveal(id, isMatch && isLast);
+}
+
+function showHints({ hints, phase, quiz, coach_ply: ply }, tryPlay) {
+  reveal("hints", hints.length);
+  write("hints-title", `Best at ${ply}-ply`);
   byId("hints").querySelector("tbody").replaceChildren(...hints.map((hint, rank) => {
-    const button = html("button", { title: "Make this play on the board" }, hint.play);
-    button.addEventListener("click", () => tryPlay(rank));
-    return html("tr", {},
-      html("td", {}, button),
+    let choice = phase === "play" ? hint.choice : capital(hint.choice);
+    if (phase === "play") {
+      choice = html("button", { title: "Make this play on the board" }, choice);
+      choice.addEventListener("click", () => tryPlay(rank));
+    }
+    return html("tr", { class: hint.choice === quiz?.answer?.choice ? "answer" : "" },
+      html("td", {}, choice),
       html("td", {}, percent(hint.win)),
       html("td", {}, `${Math.round(100 * hint.win_gammon)} / ${Math.round(100 * hint.lose_gammon)}%`),
-      html("td", {}, signed(hint.equity)));
+      html("td", {}, signed(hint.equity)),
+      html("td", {}, rank ? hint.loss.toFixed(3) : ""));
   }));
 }
 
-function showLog({ log, game, is_practice: isPractice }) {
-  byId("game-title").textContent = isPractice ? "Practice: not scored or saved" : `Game ${game}`;
-  byId("log").replaceChildren(...log.map((turn) =>
-    html("li", { class: turn.is_blunder ? "blunder" : "" },
-      html("span", { class: `chip ${turn.side ? "far" : "near"}`, role: "img", "aria-label": turn.side ? "Opponent" : "You" }),
-      html("span", { class: "dice" }, roll(turn.dice)),
-      `${turn.play || "cannot move"}${turn.is_blunder ? " ??" : ""}`)));
+function showBlunder({ blunder }) {
+  reveal("blunder", blunder);
+  if (!blunder) return;
+  write("blunder-text", `${decision(blunder)} lost ${blunder.loss.toFixed(3)} in equity. Better was ${blunder.better}.`);
+  write("look-back", blunder.dice.length ? "Show the better play" : "Show the position");
+}
+
+function showQuiz({ quiz }) {
+  reveal("quiz", quiz);
+  if (!quiz) return;
+  write("quiz-title", `Question ${quiz.number + 1} of ${quiz.questions}`);
+  write("quiz-text", quizText(quiz));
+  reveal("retry", quiz.answer);
+  write("next-question", quiz.number + 1 < quiz.questions ? (quiz.answer ? "Next question" : "Skip") : null);
+  byId("next-question").classList.toggle("primary", Boolean(quiz.answer));
+}
+
+function showLog({ log, game, mode }) {
+  reveal("moves", mode !== "quiz");
+  reveal("back", mode !== "match");
+  write("game-title", mode === "match" ? `Game ${game}` : "Practice: not scored");
+  byId("log").replaceChildren(...log.map((entry) =>
+    html("li", { class: entry.is_blunder ? "blunder" : "" },
+      html("span", { class: `chip ${entry.side ? "far" : "near"}`, role: "img", "aria-label": entry.side ? "Opponent" : "You" }),
+      html("span", { class: "dice" }, roll(entry.dice)),
+      `${entry.choice}${entry.is_blunder ? " ??" : ""}`)));
   byId("log").scrollTop = byId("log").scrollHeight;
 }
 
-function showSettings({ opponents, opponent, plies, ply, position }) {
-  byId("opponent-name").textContent = plies.length > 1 ? `${opponent}, ${ply}-ply` : opponent;
-  byId("opponent").replaceChildren(...opponents.map((name) => new Option(name, name, false, name === opponent)));
-  byId("ply").replaceChildren(...plies.map((n) => new Option(`${n}-ply`, n, false, n === ply)));
-  byId("ply").disabled = plies.length < 2;
-  byId("position").value = position;
+/** A list is rebuilt only if it differs, since that would close it under the user's hand. */
+function offer(id, options, value) {
+  const select = byId(id);
+  if (String([...select.options].map((option) => option.value)) !== String(options.map(([, each]) => each))) {
+    select.replaceChildren(...options.map(([text, each]) => new Option(text, each)));
+  }
+  if (!select.dataset.pending && select.value !== String(value)) select.value = value;
+}
+
+function showSettings(state) {
+  const { opponents, opponent, plies, ply, resignations, has_record: hasRecord } = state;
+  const canSearch = plies.length > 1;
+  write("opponent-name", state.quiz ? "Opponent" : canSearch ? `${opponent}, ${ply}-ply` : opponent);
+  offer("opponent", opponents.map((name) => [name, name]), opponent);
+  offer("ply", plies.map((n) => [`${n}-ply`, n]), canSearch ? ply : 1);
+  byId("ply").disabled = !canSearch;
+  byId("resign").disabled = !resignations.length;
+  resignations.forEach((points, k) => write(`resign-${k + 1}`, `${capital(KINDS[k])}: ${counted(points, "point")}`));
+  byId("quiz-me").disabled = !hasRecord;
+  for (const [id, address] of [["review", "review"], ["download", "games.mat"]]) {
+    if (hasRecord) byId(id).href = address;
+    else byId(id).removeAttribute("href");
+  }
 }
 
 export function showPanels(state, tryPlay) {
-  const { blunder, result } = state;
-  const canMove = Object.keys(state.moves).length > 0;
-  const isStuck = !result && !canMove && !state.can_undo;
-  showStatus(status(state));
-  state.score.forEach((points, side) => { byId(`score-${side}`).textContent = points; });
-  byId("undo").disabled = !state.can_undo;
-  byId("hint").disabled = Boolean(result) || isStuck;
-  byId("confirm").disabled = canMove;
-  byId("confirm").textContent = result ? "Next game" : isStuck ? "Pass" : "Confirm";
-  if (state.has_record) byId("download").href = "games.mat";
-  byId("blunder").hidden = !blunder;
-  byId("show-better").textContent = "Show the better play";
-  if (blunder) {
-    byId("blunder-text").textContent =
-      `${playText(blunder)} lost ${blunder.loss.toFixed(3)} in equity. Better was ${blunder.better}.`;
-  }
-  showHints(state.hints, tryPlay);
-  showSettings(state);
-  showLog(state);
+  showStatus(statusText(state));
+  write("rules", state.rules);
+  write("warning", state.warning);
+  state.score.forEach((points, side) => write(`score-${side}`, `${points}${state.length ? ` / ${state.length}` : ""}`));
+  showPositionId(state.position);
+  showHints(state, tryPlay);
+  for (const show of [showControls, showResult, showBlunder, showQuiz, showSettings, showLog]) show(state);
 }
