@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from tdenvs.backgammon import Match, Position, RecordedGame, Turn, Turns
+from tdenvs.backgammon import Match, MatchReferee, Position, RecordedGame, Turn, Turns
 from tdenvs.games.players import BenchmarkPlayer, RandomPlayer
 
 GNUBG = shutil.which("gnubg") or shutil.which("gnubg", path="/usr/games")
@@ -44,3 +44,32 @@ def played_match(players=(PUBEVAL, RANDOM), names=("Ann", "Bob"), games=2, seed=
         )
         score[winner] += points
     return Match(recorded)
+
+
+def refereed_match(state, seed=0, games=4, **rules):
+    """pubeval's plays, with cube actions and resignations at random. Also each decision made."""
+    rng, referee, made = np.random.default_rng(seed), MatchReferee(state, **rules), []
+    while referee.phase != "match over":
+        position, now = referee.position, referee.state
+        if referee.phase in ("opening", "game over"):
+            if not state.length and referee.result and referee.game_number == games:
+                break
+            referee.start_game(rng.integers(2), rng.permutation(6)[:2] + 1)
+        elif referee.phase == "play":
+            rolls = np.array([position.check_turn(now.dice)])
+            play = position.play_to(
+                PUBEVAL.play(position.state[None], rolls, rng.random(1))[0], *rolls
+            )
+            made.append((position, now, play))
+            referee.play(play)
+        elif referee.phase == "roll" and rng.random() < 0.01:
+            referee.resign(rng.integers(2), rng.integers(1, 3))
+        else:
+            choices = referee.choices
+            choice = choices[rng.integers(len(choices))]
+            if referee.phase == "roll" and (rng.random() > 0.1 or now.cube > 8):
+                choice = "roll"
+            if len(choices) > 1:
+                made.append((position, now, choice))
+            referee.roll(rng.integers(1, 7, 2)) if choice == "roll" else referee.use_cube(choice)
+    return referee.record(("Ann", "Bob")), made

@@ -14,6 +14,7 @@ from tdenvs.backgammon import (
     Position,
     Turns,
     match_text,
+    parse_match,
     read_match,
     write_match,
 )
@@ -125,6 +126,17 @@ VARIANTS = {
     "indented by tabs": lambda text: textwrap.indent(text, "\t\t\t"),
     "centred headings": lambda text: text.replace("Game ", " " * 30 + "Game "),
     "no final newline": str.rstrip,
+    "Game 1:": lambda text: re.sub(r"(Game \d)", r"\1:", text),
+    "Game #1": lambda text: text.replace("Game ", "Game #"),
+    "decorated headings": lambda text: re.sub(r"(Game \d)", r"*** \1 of 2 ***", text),
+    "foreign headings": lambda text: text.replace("Game ", "Partie "),
+    "no headings": lambda text: re.sub(r"Game \d", "", text),
+    "long arrows": lambda text: text.replace("=>", "==>"),
+    "plain verbs": lambda text: text.replace("Doubles =>", "Double to").replace("Drops", "Pass "),
+    "a clock": lambda text: text.replace("  3)", "Clock: 12  Delay: 8\n  3)", 1),
+    "set to the start": lambda text: text.replace(
+        "  1)", "; Set Pos=-b----E-C---eE---c-e----B-/0\n  1)"
+    ),
 }
 
 
@@ -137,6 +149,13 @@ def test_files_as_people_save_them(read, text, variant):
 def test_names(read):
     russian = GALAXY.replace("José", "Иван").replace("Ann Müller", "Пётр").encode("cp1251")
     assert read(russian).players == ("Иван", "Пётр")
+    assert read(GALAXY.replace("José", "Ann:2")).players == ("Ann:2", "Ann Müller")
+    assert read(GALAXY.replace("Ann Müller", "R2:3 D2")).players == ("José", "R2:3 D2")
+    polish = GALAXY.replace("José", "Łoś").encode("cp1250")
+    assert parse_match(polish, encoding="cp1250").players == ("Łoś", "Ann Müller")
+    for encoding, message in ("utf-8", "not in the encoding"), ("zip", "unknown encoding"):
+        with pytest.raises(InputError, match=message):
+            parse_match(polish, encoding=encoding)
     assert read(GALAXY.replace("José", "")).players == ("Player 1", "Ann Müller")
     assert read(GALAXY.replace("José", ";<b>a:b")).players == (";<b>a:b", "Ann Müller")
 
@@ -165,7 +184,7 @@ def test_a_joined_play_hits_on_the_way_only_if_it_must(read):
     assert last_play(("21: 13/11 6/5", "42: 24/18")) == "24/18"
     assert last_play(("21: 13/11 6/5", "42: 24/20*/18")) == "24/20*/18"
     assert last_play(("21: 13/11 6/5", "54: 24/15")) == "24/20*/15"
-    with pytest.raises(InputError, match="does not say where"):
+    with pytest.warns(UserWarning, match="does not say where"):
         last_play(("31: 6/3 6/5", "42: 24/18"))
 
 
@@ -182,28 +201,33 @@ def test_a_player_who_is_closed_out_may_be_left_blank(read):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("24/20 8/6", "24/20 8/5", r"game 1, line 9: '42: 24/20 8/5' is not a legal play"),
-        ("24/20 8/6", "24/20", "game 1, line 9: .* not a legal play"),
+        ("24/20 8/6", "24/21 8/6", r"game 1, line 9: '42: 24/21 8/6' is not a legal .* not follow"),
         ("24/20 8/6", "23/19 8/6", "game 1, line 9: .* not a legal play"),
-        ("25/20 20/14", "24/18 18/13", "game 1, line 9: .* not a legal play for 'Ann Müller'"),
+        ("24/20 8/6", "24/19 8/6", "game 1, line 9: .* not a legal play"),
         ("24/20 8/6", "", "game 1, line 9: .* there is a legal play"),
         ("24/20 8/6", "????", "game 1, line 9: .* there is a legal play"),
+        ("24/20 8/6", "Illegal play", "game 1, line 9: .* not a legal play"),
         ("42: 24/20 8/6", " " * 13, "game 1, line 9: a turn of 'José' is missing"),
         ("24/20 8/6", "20/24 8/6", "game 1, line 9: .* backwards"),
         ("24/20 8/6", "24/20 99/6", "game 1, line 9: '99/6' is not a move"),
         ("24/20 8/6", "24/20(4) 8/6", "game 1, line 9: .* four checkers"),
+        ("Doubles => 2", "Dobles => 2", "game 1, line 10: 'dobles' is not a move"),
+        ("Doubles => 2", "", "game 1, line 11: there is no double"),
         ("31: 8/5", "71: 8/5", "game 2, line 17: 71 is not a roll"),
         ("31: 8/5", "oops", "game 2, line 17: cannot read"),
         ("31: 8/5", "x" * 600, "game 2, line 17: the line is longer"),
-        (" Game 2\n", "", "game 1, line 16: the game goes on after its end"),
         (" José : 0                        Ann Müller : 2\n", "", "game 2, line 16: expected"),
-        ('"Backgammon"', '"NackGammon"', "line 2: this is 'NackGammon'"),
-        ("  1) 31", "; Set Pos=-a-B/1\n  1) 31", "game 2, line 17: .* from a position"),
+        ("  1) 31", "; Set Pos=-a-B/1\n  1) 31", "game 2, line 17: cannot read the position"),
     ],
 )
-def test_a_fault_is_named_with_its_place(read, old, new, message):
-    with pytest.raises(InputError, match=rf"match\.mat, {message}"):
-        read(GALAXY.replace(old, new))
+def test_a_fault_is_named_with_its_place_and_costs_only_its_game(read, old, new, message):
+    sound = read(GALAXY)
+    with pytest.warns(UserWarning, match=rf"match\.mat, {message}"):
+        match = read(GALAXY.replace(old, new))
+    other = 1 if "game 1" in message else 0
+    assert (match.games[other], match.is_whole, len(match.faults)) == (sound.games[other], False, 1)
+    for game, whole in zip(match.games, sound.games, strict=False):
+        assert game.turns == whole.turns[: len(game.turns)]
 
 
 def test_other_files_are_refused(read, tmp_path):
@@ -211,7 +235,11 @@ def test_other_files_are_refused(read, tmp_path):
         (bytes(range(256)) * 40, "binary"),
         (b"", "no game"),
         ("Shopping list\n", "no game"),
-        ("Game 1\nA : 0  B : 0\n" + "Doubles => 2  Takes\n" * 6000, "more than 10,000 turns"),
+        ("Game 1\nA : 0  B : 0\n" + "Doubles => 2  Takes\n" * 6000, "more often than any"),
+        ("Game 1\nA : 0  B : 0\n1) 31: 23/20 6/5\n", "game 1, line 3: .* not a legal play"),
+        (GALAXY.replace('"Backgammon"', '"NackGammon"'), "line 2: this is 'NackGammon'"),
+        (b"RGMH" + bytes(100), "eXtreme Gammon's own binary format.*Export"),
+        ("(;FF[4]GM[1]SZ[19];B[pd])", "another game than backgammon"),
         (b"Game 1\nA : 0  B : 0\n" * 100_001, "more than 100,000 games"),
         (b" " * 20_000_001, "over 20 MB"),
     ]:
@@ -224,11 +252,9 @@ def test_other_files_are_refused(read, tmp_path):
 
 @pytest.mark.kernels
 @given(st.integers(0, len(GALAXY) - 1), st.text("0123456789/:*() \n;?", max_size=3))
-def test_a_damaged_file_is_refused_or_legal(tmp_path_factory, place, typo):
-    path = tmp_path_factory.getbasetemp() / "damaged.mat"
-    path.write_bytes((GALAXY[:place] + typo + GALAXY[place + 1 :]).encode())
+def test_a_damaged_file_is_refused_or_legal(place, typo):
     try:
-        match = read_match(path)
+        match = parse_match((GALAXY[:place] + typo + GALAXY[place + 1 :]).encode())
     except InputError:
         return
     for game in match.games:
@@ -276,10 +302,11 @@ def test_plays_in_standard_notation_are_read(read):
         assert (again.turns, again.winner, again.points) == (game.turns, game.winner, game.points)
 
 
-def test_a_game_without_its_opening_cannot_be_written():
+def test_a_game_from_a_set_position_is_read_back(read):
     game = played_match(games=1).games[0]
-    with pytest.raises(InputError, match="no opening"):
-        match_text(Match([replace(game, turns=Turns.of(game.turns[2:]))]))
+    for turns in game.turns[2:], game.turns[3:], game.turns[:5] + game.turns[6:]:
+        match = Match([replace(game, turns=Turns.of(turns))])
+        assert read(match_text(match)) == match
 
 
 @needs_gnubg

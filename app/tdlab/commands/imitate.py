@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Context, Option
 
 from tdagents.runtime.progress import progress_bar
-from tdlab.commands.match_files import Files, MatchFiles
+from tdlab.commands.match_files import Encoding, Files, MatchFiles
 from tdlab.commands.options import (
     AsJson,
     Hidden,
@@ -28,6 +28,7 @@ def imitate(
     context: Context,
     files: Files,
     name: Annotated[str | None, Option(help="Learn only from the player of this name.")] = None,
+    encoding: Encoding = None,
     hidden: Hidden = None,
     epochs: Annotated[int, Option(help="Passes over the recorded plays.")] = 30,
     out: Out = None,
@@ -50,7 +51,7 @@ def imitate(
     output = context.with_resource(guarded_output(out, "imitation", may_replace=overwrite))
     path = output.path
     with compile_notice(), progress_bar() as advance:
-        found = MatchFiles(files)
+        found = MatchFiles(files, encoding)
         if path.resolve() in (file.resolve() for file in found.files):
             raise InputError(f"{path} is one of the match files: choose another --out")
         matches = [each for _, each in found]

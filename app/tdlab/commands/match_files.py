@@ -1,11 +1,11 @@
 """The match files that a command is given."""
 
 import glob
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from tdlab.terminal import say
 
@@ -13,31 +13,46 @@ if TYPE_CHECKING:
     from tdenvs.backgammon import Match
 
 Files = Annotated[
-    list[Path], Argument(metavar="FILES...", help="Match files (.mat, .txt), or folders of them.")
+    list[Path], Argument(metavar="FILES...", help="Match files (.mat, .txt, .sgf), or folders.")
+]
+Encoding = Annotated[
+    str | None, Option(help="Of the files, such as cp1251, if names come out garbled.")
 ]
 
 
 class MatchFiles:
-    """Goes through files and folders. A bad file is reported, and the others are still read."""
+    """Goes through files and folders. Each fault is reported, and the rest is still read."""
 
-    def __init__(self, paths: list[Path]) -> None:
+    def __init__(self, paths: list[Path], encoding: str | None = None) -> None:
         from tdenvs.backgammon.formats.folders import find_match_files
+        from tdenvs.backgammon.formats.reading import check_encoding
 
+        self.encoding = encoding and check_encoding(encoding)
         self.faults: list[str] = []
+        self.unread = 0
+        self.is_whole = True
         self.files = find_match_files(_expanded(paths), self._complain)
 
     def __iter__(self) -> Iterator[tuple[Path, "Match"]]:
         from tdenvs.backgammon.formats.folders import read_matches
 
-        return read_matches(self.files, self._complain)
+        for file, match in read_matches(self.files, self._complain, self.encoding):
+            self.report(match.faults, is_loss=not match.is_whole)
+            yield file, match
 
     @property
     def exit_status(self) -> int:
-        return 2 if self.faults else 0
+        return 0 if self.is_whole else 2
+
+    def report(self, faults: Iterable[str], is_loss: bool = True) -> None:
+        for fault in faults:
+            self.faults.append(fault)
+            self.is_whole &= not is_loss
+            say(f"tdlab: {fault}")
 
     def _complain(self, error: Exception) -> None:
-        self.faults.append(str(error))
-        say(f"tdlab: {error}")
+        self.unread += 1
+        self.report([str(error)])
 
 
 def _expanded(paths: list[Path]) -> Iterator[Path]:

@@ -7,7 +7,7 @@ from typer import Context, Option
 
 from tdagents.runtime.progress import progress_bar
 from tdlab.commands import advice
-from tdlab.commands.match_files import Files, MatchFiles
+from tdlab.commands.match_files import Encoding, Files, MatchFiles
 from tdlab.commands.options import AsJson, Cluster, Overwrite, Threads, on_cluster
 from tdlab.commands.runs import guarded_output
 from tdlab.terminal import compile_notice, say, show
@@ -21,6 +21,7 @@ def review(
     name: Annotated[str | None, Option(help="Report only the player of this name.")] = None,
     worst: Annotated[int, Option(help="How many of each player's worst plays to show.")] = 5,
     html: Annotated[Path | None, Option(help="Also write a report with diagrams here.")] = None,
+    encoding: Encoding = None,
     overwrite: Overwrite = False,
     threads: Threads = None,
     cluster: Cluster = None,
@@ -43,7 +44,7 @@ def review(
         output = context.with_resource(guarded_output(html, may_replace=may_replace))
     judge, depth = advice.find_adviser(player, ply, usual_ply=2)
     totals = Review(judge, depth, worst, threads)
-    matches, names, stopped = MatchFiles(files), set[str](), False
+    matches, names, stopped = MatchFiles(files, encoding), set[str](), False
     with on_cluster(cluster), compile_notice(), progress_bar() as advance:
         try:
             for done, (file, match) in enumerate(matches, 1):

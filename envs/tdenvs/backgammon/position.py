@@ -104,6 +104,10 @@ class Position:
         """None until the game ends; then −1, −2 or −3, since the loser is left on roll."""
         return int(outcomes(BACKGAMMON, self.state[None])[0]) if self.is_over else None
 
+    def turned(self) -> Self:
+        """The same board, with the other player on roll."""
+        return self.unchecked(np.roll(self.state, HALF))
+
     def plays(self, dice: Iterable[int] | str) -> list["Play"]:
         """The legal plays, one for each distinct result. A stuck player has one empty play."""
         roll = self.check_turn(dice)

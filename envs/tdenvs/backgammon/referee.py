@@ -39,7 +39,7 @@ class MatchReferee:
 
     def __init__(self, state: MatchState, *, crawford_rule: bool = True) -> None:
         self.state, self.position = check_state(state), Position.start()
-        self.crawford_rule = crawford_rule
+        self.crawford_rule, self._first = crawford_rule, state
         self.phase: Phase = "opening"
         self.result: GameResult | None = None
         """Of the game in hand, once it is over."""
@@ -144,9 +144,17 @@ class MatchReferee:
 
     def record(self, players: tuple[str, str]) -> Match:
         """Every game so far, with the rules in its tags."""
-        games = [*self._earlier, (self.state, self.turns, self.cube_actions, self.result)]
+        games = [*self._earlier, (self._first, self.turns, self.cube_actions, self.result)]
         recorded = [
-            RecordedGame(n, players, state.score, Turns.of(turns), tuple(cubes), *(end or ())[:2])
+            RecordedGame(
+                n,
+                players,
+                state.score,
+                Turns.of(turns),
+                tuple(cubes),
+                *(end or (None, 0))[:2],
+                state,
+            )
             for n, (state, turns, cubes, end) in enumerate(games, 1)
             if turns or end
         ]
@@ -159,9 +167,9 @@ class MatchReferee:
         if self.phase == "match over":
             raise InputError("cannot start a game: the match is over")
         if self.turns or self.result:
-            self._earlier.append((self.state, self.turns, self.cube_actions, self.result))
+            self._earlier.append((self._first, self.turns, self.cube_actions, self.result))
         self.position, self.state, self.result = position, state, None
-        self.turns, self.cube_actions = [], []
+        self._first, self.turns, self.cube_actions = state, [], []
         self.phase = "answer" if state.offered else "play" if state.dice else "roll"
 
     def _offer(self, verb: CubeVerb) -> None:

@@ -11,7 +11,7 @@ from tdagents.games.arena.players import find_player
 from tdagents.games.search.playout import draw_rolls, play_out, some_at_random
 from tdagents.games.settings import EXPLORATION_WITHOUT_DICE
 from tdenvs.arrays import Array, Ints
-from tdenvs.backgammon.formats.mat_reader import read_match
+from tdenvs.backgammon.formats.reading import read_match
 from tdenvs.backgammon.position import Play, Position
 from tdenvs.backgammon.records import Match, RecordedGame, Turns
 from tdenvs.compiled.cells import CELLS

@@ -1,138 +1,134 @@
-"""Reading match files."""
+"""Reading .mat files: the header, and where each game begins."""
 
-import io
-import os
 import re
-import unicodedata
 from collections.abc import Iterable
-from dataclasses import replace
 
-import chardet
-
-from tdenvs.backgammon.formats.score_sheet import BadLine, Sheet
-from tdenvs.backgammon.records import Match, RecordedGame
+from tdenvs.backgammon.formats.mat_rows import Rows, looks_like_a_row
+from tdenvs.backgammon.formats.score_sheet import Remark
+from tdenvs.backgammon.formats.transcript import RefusedError, Transcript
+from tdenvs.backgammon.records import Match
 from tdenvs.errors import InputError
-from tdenvs.files import user_path
 
-LARGEST_FILE = 20_000_000
-_MOST_GAMES, _LONGEST_LINE = 100_000, 500
-# A name or two is too little text to tell the Latin code pages apart, so only one is offered.
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp1253"
-_EXPORT = "export the match as .mat or .txt"
+_LONGEST_LINE = 500
+_TAG = re.compile(r'\s*;?\s*\[([^"]+)"(.*)"\s*\]')
+_LENGTH = re.compile(
+    r"\W*+(?:(\d{1,9})[\s-]*(?:points?|pts?\.?)[\s-]+match|match\s+to\s+(\d{1,9})(?:\s+points?)?)"
+    r"(?:\W*+|\s*[(,].*)",
+    re.IGNORECASE,
+)
+_GAME = re.compile(
+    r"[\s*=#_-]*+game\s*+(?:#|no\.?|nr\.?|number)?\s*+(\d{1,9})(?:\s+of\s+\d+)?\W*?(?:\(.*\)\W*)?",
+    re.IGNORECASE,
+)
+_LAST_SCORE = re.compile(r"(.*):\s*+(\d{1,9})\s*+")
+_FIRST_SCORE = re.compile(r":\s*+(\d{1,9})(\s++)")
 
-_TAG = re.compile(r'\s*;\s*\[([^"]+)"(.*)"\s*\]')
-_LENGTH = re.compile(r"\s*(\d{1,9})[\s-]+point\s+match\s*", re.IGNORECASE)
-_GAME = re.compile(r"\s*game\s+(\d{1,9})\s*", re.IGNORECASE)
-_PLAYERS = re.compile(r"(.*?):\s*+(\d{1,9})\s(.*):\s*+(\d{1,9})\s*+")
-_ORDINARY = "", "backgammon", "standard"
+Players = tuple[tuple[str, str], tuple[int, int]]
 
 
-def read_match(path: str | os.PathLike[str]) -> Match:
-    """Read a .mat or .txt file, and check every play against the rules."""
-    try:
-        with user_path(path).open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(content) > LARGEST_FILE:
-        raise InputError(f"{path} is over 20 MB, which is too large for a match file")
-    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=LARGEST_FILE)
-    if found["encoding"] is None:
-        raise InputError(f"{path} is a binary file: {_EXPORT}")
-    lines = io.TextIOWrapper(io.BytesIO(content), found["encoding"], errors="replace")
-    return _Reader(str(path)).read(lines)
+def read_mat(lines: Iterable[str], source: str) -> Match:
+    reader = _Reader(Transcript(source, "line"))
+    for number, line in enumerate(lines, 1):
+        if line.isspace():
+            continue
+        try:
+            reader.read_line(number, line)
+        except RefusedError as error:
+            raise InputError(f"{source}, line {number}: {error}") from None
+        except InputError as error:
+            reader.lose_game(number, str(error))
+    return reader.transcript.finish()
 
 
 def _indent(line: str) -> int:
     return len(line.removesuffix(line.lstrip()).expandtabs())
 
 
+def _players(line: str) -> Players | None:
+    """From "Ann : 0    Bob : 0". A name may hold a colon and a number too."""
+    if not (last := _LAST_SCORE.fullmatch(line)):
+        return None
+    rest = last[1]
+    first = max(
+        _FIRST_SCORE.finditer(rest),
+        key=lambda found: (rest[: found.start()][-1:].isspace(), len(found[2].expandtabs())),
+        default=None,
+    )
+    return first and ((rest[: first.start()], rest[first.end() :]), (int(first[1]), int(last[2])))
+
+
 class _Reader:
-    """Goes through the header, and hands each game's rows to a sheet."""
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.rows: Rows | None = None
+        """Of the game in hand, unless the rest of it is lost."""
+        self.heading: tuple[int, int] | None = None
+        """The number and indent of a line "Game N" that awaits its players."""
+        self.unheaded: tuple[Players, int] | None = None
+        """Players with no heading above them, and their indent. A row makes them a game."""
+        self.number = 0
+        self.is_skipping = False
 
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self.games: list[RecordedGame] = []
-        self.tags: dict[str, str] = {}
-        self.length = 0
-        self.game_number: int | None = None
-        self.indent = 0
-        self.sheet: Sheet | None = None
-
-    def read(self, lines: Iterable[str]) -> Match:
-        try:
-            self._read_lines(lines)
-        except BadLine as error:
-            line, problem = error.args
-            game = "" if self.game_number is None else f", game {self.game_number}"
-            raise InputError(f"{self.source}{game}, line {line}: {problem}") from None
-        if not self.games:
-            raise InputError(f"{self.source} has no game that starts with 'Game 1': {_EXPORT}")
-        return Match(self.games, self.length, self.tags)
-
-    def _read_lines(self, lines: Iterable[str]) -> None:
-        for number, line in enumerate(lines, 1):
-            if line.isspace():
-                continue
-            try:
-                self._read_line(number, line)
-            except InputError as error:
-                self._end_game()  # an illegal play above this line is the first fault
-                raise BadLine(number, str(error)) from None
-        self._end_game()
-
-    def _read_line(self, number: int, line: str) -> None:
+    def read_line(self, number: int, line: str) -> None:
         if len(line) > _LONGEST_LINE and len(line := line.rstrip()) > _LONGEST_LINE:
-            if self.game_number is not None and not line.lstrip().startswith((";", "#")):
+            if self.rows and not self.rows.is_over and not line.lstrip().startswith((";", "#")):
                 raise InputError(f"the line is longer than {_LONGEST_LINE} characters")
-        elif self.sheet and line.lstrip()[:1] not in ";#gG" and "atch" not in line:
-            self.sheet.add_row(number, line.partition(";")[0].lower())
-        elif found := _GAME.fullmatch(line):
-            self._end_game()
-            self.game_number, self.indent = int(found[1]), _indent(line)
-            if len(self.games) == _MOST_GAMES:
-                raise InputError(f"the file has more than {_MOST_GAMES:,} games: split it")
-        elif found := _TAG.match(line):
-            self._add_tag(found[1].strip(), found[2])
-        elif found := _LENGTH.fullmatch(line):
-            self.length = int(found[1])
-        elif self.game_number is None:
-            return  # a title
-        elif not self.sheet and (found := _PLAYERS.fullmatch(line)):
-            self.indent = min(self.indent, _indent(line))  # a heading may be centred
-            self._start_game(self.game_number, *found.groups())
-        elif line.lstrip().startswith((";", "#")):
-            if "set pos" in line.lower():
-                raise InputError(
-                    "the game is set up from a position, and not played from the start"
-                )
-        elif self.sheet:
-            self.sheet.add_row(number, line.partition(";")[0].lower())
+        elif self.rows and not self.unheaded and line.lstrip()[0].isdigit():
+            if not self.rows.add(number, line):
+                self._read_other(number, line)
         else:
-            raise InputError("expected the players and their scores, as in 'Ann : 0    Bob : 0'")
+            self._read_other(number, line)
 
-    def _add_tag(self, name: str, value: str) -> None:
-        if name.lower() in ("variation", "variant") and value.strip().lower() not in _ORDINARY:
-            raise InputError(f"this is {value[:40]!r}, and tdlab plays only standard backgammon")
-        self.tags[name] = value
+    def lose_game(self, number: int, problem: str) -> None:
+        if self.rows:
+            self.rows.sheet.cut(number, problem)
+        elif not self.is_skipping:
+            game = self.heading and self.heading[0]
+            self.transcript.note(game, Remark(number, problem, is_loss=True))
+        self.rows, self.is_skipping = None, True
 
-    def _start_game(
-        self, number: int, left: str, left_score: str, right: str, right_score: str
-    ) -> None:
-        players = self._name(left, "Player 1"), self._name(right, "Player 2")
-        score = int(left_score), int(right_score)
-        self.sheet = Sheet(number, players, score, self.indent)
-        # Who won by resignation shows only in an indent, which tabs can lose. The score is surer.
-        if self.games and (last := self.games[-1]).players == players and last.number < number:
-            gainers = [side for side in (0, 1) if score[side] != last.score[side]]
-            if len(gainers) == 1 and (gain := sum(score) - sum(last.score)) > 0:
-                self.games[-1] = replace(last, winner=gainers[0], points=last.points or gain)
+    def _read_other(self, number: int, line: str) -> None:
+        is_comment = line.lstrip().startswith((";", "#"))
+        if found := _GAME.fullmatch(line):
+            self.transcript.end_game()
+            self.heading, self.rows, self.unheaded = (int(found[1]), _indent(line)), None, None
+            self.is_skipping = False
+        elif found := _TAG.match(line):
+            self.transcript.add_tag(found[1].strip(), found[2])
+        elif not (is_comment and self.rows) and (found := _LENGTH.fullmatch(line)):
+            self.transcript.length = int(found[1] or found[2])
+        elif (self.heading or not is_comment) and (players := _players(line)):
+            if self.heading:  # which may be centred
+                self._start_game(self.heading[0], players, min(self.heading[1], _indent(line)))
+            else:
+                self.unheaded = players, _indent(line)
+        elif is_comment:
+            if re.match(r"\W*set pos\s*=", line, re.IGNORECASE) and (rows := self._rows()):
+                rows.set_position(line)
+        elif looks_like_a_row(line):
+            self._read_row(number, line)
+        elif self.rows and not self.rows.add(number, line) and not self.rows.is_over:
+            remark = f"{line.strip()[:60]!r} is not understood, and is passed over"
+            self.rows.sheet.remarks.append(Remark(number, remark, is_loss=False))
 
-    def _name(self, written: str, tag: str) -> str:
-        name = written.strip() or self.tags.get(tag, "").strip() or tag
-        return unicodedata.normalize("NFC", " ".join(name.split()))
+    def _read_row(self, number: int, line: str) -> None:
+        has_play = "/" in line and ":" in line  # a title may be numbered too
+        if self.rows and not self.rows.is_over and not re.match(r"\s*1\D", line):
+            self.unheaded = None  # it was a remark, such as "Clock: 12  Delay: 8"
+        if rows := self._rows() if has_play else self.rows:
+            if not rows.add(number, line) and (has_play or not rows.is_over):
+                raise InputError(f"cannot read {line.strip()[:60].lower()!r}")
+        elif has_play:
+            raise InputError(
+                "expected the players and their scores, as in 'Ann : 0    Bob : 0', above this "
+                "row; the game is left out"
+            )
 
-    def _end_game(self) -> None:
-        if self.sheet:
-            self.games.append(self.sheet.finish())
-        self.sheet = None
+    def _rows(self) -> Rows | None:
+        if self.unheaded:
+            self._start_game(self.number + 1, *self.unheaded)
+        return self.rows
+
+    def _start_game(self, number: int, players: Players, indent: int) -> None:
+        self.rows = Rows(self.transcript.start_game(number, *players), indent)
+        self.number, self.heading, self.unheaded, self.is_skipping = number, None, None, False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tdenvs.backgammon.match_state import MatchState
 from tdenvs.backgammon.position import Position
 from tdenvs.backgammon.records import CubeAction, Match, RecordedGame, Turn
 from tdenvs.errors import InputError
@@ -25,30 +26,55 @@ def match_text(match: Match) -> str:
 
 
 def _game_lines(game: RecordedGame) -> Iterator[str]:
-    if game.turns and game.turns[0].position != Position.start():
-        raise InputError(f"game {game.number} has no opening, which a match file cannot express")
+    if game.start and game.start.offered:
+        raise InputError(f"game {game.number} begins with a double, which no match file can hold")
     # A colon would end the name.
     names = [_one_line(name).replace(":", " ") for name in game.players]
     yield f" Game {game.number}"
     yield f" {f'{names[0]} : {game.score[0]}':<{_COLUMN + 2}}  {names[1]} : {game.score[1]}"
     rows: list[list[str]] = []
+    above: dict[int, str] = {}
     for side, entry in _entries(game):
-        if side == 0 or not rows or rows[-1][1]:
+        if side is None:
+            above[len(rows)] = entry
+            continue
+        if side == 0 or not rows or rows[-1][1] or len(rows) in above:
             rows.append(["", ""])
         rows[-1][side] = entry
-    for number, (left, right) in enumerate(rows, 1):
+    for n, (left, right) in enumerate(rows):
+        if n in above:
+            yield above[n]
         # The padding stays at the end of a line too: GNU Backgammon misreads a very short one.
-        yield f"{number:3}) {left:<{_COLUMN}}{right}"
+        yield f"{n + 1:3}) {left:<{_COLUMN}}{right}"
     if game.winner is not None:
         indent = " " * (6 + _COLUMN * game.winner)
         yield f"{indent}Wins {game.points} point{'s' * (game.points != 1)}"
 
 
-def _entries(game: RecordedGame) -> list[tuple[int, str]]:
-    """Each turn and cube action with its side, in the order of play."""
-    events = [(cube.after_turns, cube.side, _cube_entry(cube)) for cube in game.cube_actions]
-    events += [(n, turn.side, _turn_entry(turn)) for n, turn in enumerate(game.turns)]
-    return [(side, entry) for _, side, entry in sorted(events, key=lambda event: event[0])]
+def _entries(game: RecordedGame) -> Iterator[tuple[int | None, str]]:
+    """Each turn and cube action with its side, in the order of play. A set-up has no side."""
+    cube, owner = (game.start.cube, game.start.owner) if game.start else (1, None)
+    reached, actions, verb = Position.start(), list(game.cube_actions), ""
+    for n, turn in enumerate([*game.turns, None]):
+        if turn and (turn.position != reached or (n == 0 and owner is not None)):
+            yield None, _set_up_entry(turn, cube, owner)
+        while actions and actions[0].after_turns <= n:
+            action = actions.pop(0)
+            if action.action == "double":
+                owner = 1 - action.side
+            # GNU Backgammon takes a beaver unasked, and would read "Takes" as one more double.
+            if (verb, action.action) != ("beaver", "take"):
+                yield action.side, _cube_entry(action)
+            cube, verb = action.value, action.action
+        if turn:
+            yield turn.side, _turn_entry(turn)
+            reached = turn.play.result
+
+
+def _set_up_entry(turn: Turn, cube: int, owner: int | None) -> str:
+    """As eXtreme Gammon writes it. The doublings are negative if the left side owns the cube."""
+    board = MatchState(turn=turn.side).xgid(turn.position).removeprefix("XGID=")[:26]
+    return f"; Set Pos={board}/{0 if owner is None else (2 * owner - 1) * (cube.bit_length() - 1)}"
 
 
 def _turn_entry(turn: Turn) -> str:

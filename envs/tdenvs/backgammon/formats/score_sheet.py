@@ -1,154 +1,229 @@
-"""The score sheet of one game: numbered rows, with a column for each player."""
+"""The score sheet of one game, as any kind of file fills it in, and its replay by the rules."""
 
-import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from tdenvs.backgammon.dice import DICE, ROLL_OF
+from tdenvs.arrays import Array
+from tdenvs.backgammon import rules
+from tdenvs.backgammon.dice import DICE
 from tdenvs.backgammon.formats import written_plays
+from tdenvs.backgammon.formats.written_plays import AFTER_THE_END, AMBIGUOUS, ILLEGAL, OUT_OF_TURN
 from tdenvs.backgammon.game import BACKGAMMON
 from tdenvs.backgammon.position import Position
 from tdenvs.backgammon.records import CubeAction, CubeVerb, RecordedGame, Turns
 from tdenvs.errors import InputError
 from tdenvs.games.states import new_states
 
-_RIGHT_COLUMN = 20  # sites start it anywhere from 30 to 70, and the left one before 10
 _MOST_ENTRIES = 10_000
-_ROLLS = {f"{a}{b}:": roll for (a, b), roll in ROLL_OF.items()}
-_CUBE_VERBS: dict[str, CubeVerb] = {
-    "doubles": "double",
-    "redoubles": "double",
-    "takes": "take",
-    "accepts": "take",
-    "drops": "drop",
-    "passes": "drop",
-    "rejects": "drop",
-    "beavers": "beaver",
-    "raccoons": "raccoon",
-}
-_RESULT_VERBS = "wins", "losses", "loses", "resigns"
-_ENTRY = re.compile(rf"(\d\d:|{'|'.join([*_CUBE_VERBS, *_RESULT_VERBS])})")
-_ROW_NUMBER = re.compile(r"\s*(\d+\)\s*)?")
-_REPEATED_ROW_NUMBER = re.compile(r"\s\d+\)\s*$")
-_STAKE = re.compile(r"(?:(?:=>|to)\s*(\d{1,9}))?")
-_POINTS = re.compile(r"(?:(\d{1,9})\s*points?|(?!\d))[^/]*")
+_MOST_ILLEGAL = 3  # with more, it is the record that is wrong
+_OFFERS: tuple[CubeVerb, ...] = "double", "beaver", "raccoon"
 
 
-class BadLine(Exception):
-    """Raised with a line's number and what is wrong there."""
+class Remark(NamedTuple):
+    line: int
+    text: str
+    is_loss: bool
+    """Whether the rest of the game is left out."""
+
+
+class Roll(NamedTuple):
+    line: int
+    side: int
+    roll: int
+    hops: bytes
+    written: str
+
+    def __str__(self) -> str:
+        return repr("{}{}: {}".format(*DICE[self.roll], " ".join(self.written.split())).strip())
 
 
 @dataclass
 class Sheet:
-    """Collects a game's rows, and then replays them."""
+    """Collects a game's entries, and then replays them. Positions are seen from side 0."""
 
     number: int
     players: tuple[str, str]
     score: tuple[int, int]
-    indent: int
-    """Of the whole sheet, as when it has been pasted into a message."""
-    # For each roll: its line, its side, the roll's number, the hops, and the play as written.
     rolled: list[tuple[int, int, int, bytes, str]] = field(default_factory=list)
+    """Plain tuples of the fields of `Roll`, which are quicker to make."""
     cube_actions: list[CubeAction] = field(default_factory=list)
     winner: int | None = None
     points: int = 0
-    _is_winner_certain: bool = False
+    first_cube: tuple[int, int | None] = (1, None)
+    """Its value and its owner."""
+    set_up: dict[int, Position] = field(default_factory=dict)
+    """The positions that the file shows, by the number of rolls before them."""
+    remarks: list[Remark] = field(default_factory=list)
+    is_cut: bool = False
+    _offers: int = 0
 
-    def add_row(self, line: int, text: str) -> None:
-        """`text` is in lower case and has no comment."""
-        margin, *parts = _ENTRY.split(text)
-        if not _ROW_NUMBER.fullmatch(margin):
-            if self.winner is not None and not (parts and "/" in text):
-                return  # a remark below the game
-            raise InputError(f"cannot read {text.strip()[:60]!r}")
-        if not parts:
-            return
-        if len(self.rolled) + len(self.cube_actions) > _MOST_ENTRIES:
+    @property
+    def cube(self) -> int:
+        return self.cube_actions[-1].value if self.cube_actions else self.first_cube[0]
+
+    @property
+    def is_offered(self) -> bool:
+        return self._offers > 0
+
+    def add_roll(self, line: int, side: int, roll: int, hops: bytes, written: str) -> None:
+        if self._offers:
+            self._imply_take()
+        self.rolled.append((line, side, roll, hops, written))
+        if len(self.rolled) > _MOST_ENTRIES:
             raise InputError(f"the game has more than {_MOST_ENTRIES:,} turns")
-        is_second_row = len(self.rolled) == 1 and not self.cube_actions
-        if is_second_row and parts[0] not in _RESULT_VERBS:
-            # Only the right column can be alone in the first row, however it is indented.
-            self.rolled[0] = (self.rolled[0][0], 1, *self.rolled[0][2:])
-        is_alone = len(parts) == 2
-        side = int(is_alone and len(margin.expandtabs()) - self.indent >= _RIGHT_COLUMN)
-        for i in range(0, len(parts), 2):
-            head, rest = parts[i], parts[i + 1]
-            if len(parts) > 4:  # Backgammon Galaxy can run two rows together
-                rest, side = _REPEATED_ROW_NUMBER.sub("", rest), int(i == len(parts) - 2)
-            if head in _RESULT_VERBS:
-                self._add_result(side, head, rest.strip(), is_alone)
-            elif self.winner is not None:
-                raise InputError("the game goes on after its end: is a line 'Game N' missing?")
-            elif head in _CUBE_VERBS:
-                self._add_cube_action(side, _CUBE_VERBS[head], rest.strip())
-            elif head in _ROLLS:
-                play = rest.strip()
-                hops = written_plays.read_hops(play.strip("?"))
-                self.rolled.append((line, side, _ROLLS[head], hops, play))
-            else:
-                raise InputError(f"{head[:2]} is not a roll of two dice")
-            side = 1
 
-    def _add_cube_action(self, side: int, action: CubeVerb, rest: str) -> None:
-        stake = _STAKE.fullmatch(rest)
-        if not stake:
-            raise InputError(f"cannot read {rest[:60]!r} after a cube action")
-        cube = self.cube_actions[-1].value if self.cube_actions else 1
-        value = int(stake[1] or (cube if action in ("take", "drop") else 2 * cube))
-        self.cube_actions.append(CubeAction(side, action, value, len(self.rolled)))
-        if action == "drop":
-            self.winner, self.points, self._is_winner_certain = 1 - side, value // 2, True
+    def offer(self, side: int, value: int | None = None) -> None:
+        """A double, or in answer to one a beaver, and then a raccoon."""
+        if len(self.cube_actions) > 30:
+            raise InputError("the cube is turned more often than any cube can be")
+        verb, self._offers = _OFFERS[min(self._offers, 2)], self._offers + 1
+        self.cube_actions.append(CubeAction(side, verb, value or 2 * self.cube, len(self.rolled)))
 
-    def _add_result(self, side: int, verb: str, rest: str, is_alone: bool) -> None:
-        points = _POINTS.fullmatch(rest)
-        if not points:
-            raise InputError(f"cannot read {rest[:60]!r} as a result, such as 'Wins 2 points'")
-        self.points = int(points[1] or self.points)
-        if not self._is_winner_certain:
-            self.winner = side if verb == "wins" else 1 - side
-            self._is_winner_certain = not is_alone
+    def answer(self, side: int, is_take: bool) -> None:
+        if not self._offers:
+            raise InputError("there is no double to answer")
+        stake, self._offers = self.cube, 0
+        verb: CubeVerb = "take" if is_take else "drop"
+        self.cube_actions.append(CubeAction(side, verb, stake, len(self.rolled)))
+        if not is_take:
+            self.winner, self.points = 1 - side, stake // 2
+
+    def set_cube(self, value: int, owner: int | None) -> None:
+        if not self.rolled and not self.cube_actions:
+            self.first_cube = value, owner
+        elif value != self.cube:
+            raise InputError("the cube is changed by hand")
+
+    def cut(self, line: int, problem: str) -> None:
+        """Nothing from here on can be trusted."""
+        self.is_cut = True
+        self.remarks.append(Remark(line, problem, is_loss=True))
 
     def finish(self) -> RecordedGame:
         """The game, with every play checked against the rules."""
-        turns = self._replay()
+        if self._offers > 1:
+            self._imply_take()
+        turns, kept = self._replay()
+        # Cube actions count the turns that are kept, and not the rolls that were written.
+        cube_actions = tuple(
+            action._replace(after_turns=int(np.searchsorted(kept, action.after_turns)))
+            for action in self.cube_actions
+            if action.after_turns <= len(self.rolled)
+        )
         winner, points = self.winner, self.points
         if turns and (end := Position.unchecked(turns.results[-1])).is_over:
-            cube = self.cube_actions[-1].value if self.cube_actions else 1
-            winner, points = int(turns.sides[-1]), points or -cube * (end.outcome or 0)
-        cube_actions = tuple(self.cube_actions)
+            winner, points = int(turns.sides[-1]), points or -self.cube * (end.outcome or 0)
+        elif winner is not None:
+            points = points or self.cube
         return RecordedGame(
             self.number, self.players, self.score, turns, cube_actions, winner, points
         )
 
-    def _replay(self) -> Turns:
-        if not self.rolled:
-            return Turns.of([])
-        lines, side_list, roll_list, hop_list, plays = zip(*self.rolled, strict=True)
-        sides, rolls = np.array(side_list, np.int64), np.array(roll_list, np.int64)
-        hops = np.frombuffer(b"".join(hop_list), np.uint8).reshape(len(rolls), -1)
-        states, results = new_states(len(rolls)), new_states(len(rolls))
-        legal = new_states(BACKGAMMON.max_results)
-        n, verdict = written_plays.replay(
-            BACKGAMMON.start, sides, rolls, hops, states, results, legal
-        )
-        # A player may resign, or the record may stop, between the last roll and its play.
-        is_unplayed_roll = n == len(rolls) - 1 and not plays[n].strip("?")
-        if verdict != written_plays.LEGAL and not is_unplayed_roll:
-            position = Position.from_state(states[n])
-            raise BadLine(lines[n], self._explain(verdict, position, n))
-        return Turns(sides[:n], states[:n], rolls[:n], results[:n], lines[:n])
+    def _imply_take(self) -> None:
+        """GNU Backgammon writes no answer to a beaver that is taken."""
+        self.answer(1 - self.cube_actions[-1].side, is_take=True)
 
-    def _explain(self, verdict: int, position: Position, n: int) -> str:
-        _, side, roll, hops, written = self.rolled[n]
-        high, low = DICE[roll]
-        play = f"{high}{low}: {' '.join(written.split())}".strip()
-        if verdict == written_plays.AFTER_THE_END:
-            return f"{play!r} comes after the last checker was borne off"
-        if verdict == written_plays.OUT_OF_TURN:
-            return f"a turn of {self.players[1 - side]!r} is missing before {play!r}"
-        if verdict == written_plays.AMBIGUOUS:
-            return f"{play!r} hits on the way in {position.id}, but does not say where"
-        if hops == written_plays.NO_HOPS:
-            return f"{play!r} moves nothing, but there is a legal play in {position.id}"
-        return f"{play!r} is not a legal play for {self.players[side]!r} in {position.id}"
+    def _replay(self) -> tuple[Turns, list[int]]:
+        """The legal turns, and the number of the roll that each was."""
+        if not (total := len(self.rolled)):
+            return Turns.of([]), []
+        lines, side_list, roll_list, hop_list, _ = zip(*self.rolled, strict=True)
+        sides, rolls = np.array(side_list, np.int64), np.array(roll_list, np.int64)
+        hops = np.frombuffer(b"".join(hop_list), np.uint8).reshape(total, -1)
+        states, results = new_states(total), new_states(total)
+        legal = new_states(BACKGAMMON.max_results)
+        n, illegal, guesses = 0, list[int](), list[tuple[int, Remark]]()
+        while n < total:
+            # An illegal play, or a position that the file shows, ends a stretch of turns.
+            rows = slice(n, end := min((k for k in self.set_up if k > n), default=total))
+            columns = sides[rows], rolls[rows], hops[rows], states[rows], results[rows]
+            sound, verdict = written_plays.replay(self._before(n, results), *columns, legal)
+            if (n := n + sound) == end:
+                continue
+            roll, position = Roll(*self.rolled[n]), Position.unchecked(states[n])
+            if verdict == OUT_OF_TURN:
+                position = Position.unchecked(results[n - 1])
+            problem = self._explain(verdict, position, roll)
+            if verdict == OUT_OF_TURN and position.on_roll[rules.BAR]:
+                self.set_up[n] = position.turned() if roll.side == 0 else position
+                remark = f"{problem}; it is read as a failure to enter"
+                guesses.append((n, Remark(roll.line, remark, is_loss=False)))
+            elif verdict in (ILLEGAL, AMBIGUOUS) and self._is_shown_legal(n, position, results):
+                n += 1
+            elif verdict == ILLEGAL and n == total - 1 and _is_begun(roll, position):
+                total = n  # a player may resign, or the record may stop, before a play is whole
+            elif verdict == ILLEGAL and len(illegal) < _MOST_ILLEGAL and self._stood(n, results):
+                remark = f"{problem}; it stood, so the game goes on from the position that it left"
+                guesses.append((n, Remark(roll.line, remark, is_loss=False)))
+                illegal.append(n)
+                n += 1
+            else:
+                line = roll.line
+                if doubts := [k for k, _ in guesses if k + 1 not in self.set_up]:
+                    # It was a slip of the pen, and left another position than the written one.
+                    n, (line, problem, _) = doubts[0], dict(guesses)[doubts[0]]
+                    problem = f"{problem.rpartition('; ')[0]}, and later plays do not follow it"
+                guesses = [(k, remark) for k, remark in guesses if k < n]
+                self.remarks = [each for each in self.remarks if each.line < line]
+                self.cut(line, problem)
+                del self.rolled[n:]
+                total = n
+        self.remarks += [remark for _, remark in guesses]
+        kept = [k for k in range(total) if k not in illegal] if illegal else range(total)
+        which = kept if isinstance(kept, list) else slice(total)
+        lines = tuple(lines[k] for k in kept) if illegal else lines[:total]
+        return Turns(sides[which], states[which], rolls[which], results[which], lines), list(kept)
+
+    def _before(self, n: int, results: Array) -> Array:
+        """The position in which roll n is played."""
+        side = self.rolled[n][1]
+        if n in self.set_up:
+            return (self.set_up[n].turned() if side else self.set_up[n]).state
+        if n == 0:
+            return BACKGAMMON.start
+        left = Position.unchecked(results[n - 1])
+        return (left.turned() if side == self.rolled[n - 1][1] else left).state
+
+    def _is_shown_legal(self, n: int, position: Position, results: Array) -> bool:
+        """Whether the file shows the position after roll n, and a legal play leads there."""
+        if (shown := self.set_up.get(n + 1)) is None:
+            return False
+        _, side, roll, _, _ = self.rolled[n]
+        result = shown if side else shown.turned()
+        results[n] = result.state
+        return any(play.result == result for play in position.plays(DICE[roll]))
+
+    def _stood(self, n: int, results: Array) -> bool:
+        """Whether the file shows what an illegal play left, in a position or by its moves."""
+        if n + 1 in self.set_up:
+            return True
+        if self.rolled[n][4].startswith(("?", "illegal")):
+            return False
+        # A move from an empty point wraps round, and one to the opponent's point shares it.
+        mover, other = results[n][rules.HALF :], results[n][: rules.HALF]
+        is_shared = (mover[1 : rules.BAR] > 0) & (other[rules.BAR - 1 : 0 : -1] > 0)
+        return bool(mover.max() <= rules.CHECKERS and not is_shared.any())
+
+    def _explain(self, verdict: int, position: Position, roll: Roll) -> str:
+        if verdict == AFTER_THE_END:
+            return f"{roll} comes after the last checker was borne off"
+        if verdict == OUT_OF_TURN:
+            return f"a turn of {self.players[1 - roll.side]!r} is missing before {roll}"
+        if verdict == AMBIGUOUS:
+            return f"{roll} hits on the way in {position.id}, but does not say where"
+        if roll.hops == written_plays.NO_HOPS and "illegal" not in roll.written:
+            return f"{roll} moves nothing, but there is a legal play in {position.id}"
+        return f"{roll} is not a legal play for {self.players[roll.side]!r} in {position.id}"
+
+
+def _is_begun(roll: Roll, position: Position) -> bool:
+    """Whether what is written is the start of a play: fewer dice than the roll has."""
+    high, low = DICE[roll.roll]
+    pips = [a - b for a, b in zip(roll.hops[::2], roll.hops[1::2], strict=True) if a]
+    if "illegal" in roll.written or any(not position.on_roll[a] for a in roll.hops[:1] if a):
+        return False
+    if high == low:
+        return sum(-(-each // high) for each in pips) < 4
+    return not pips or (len(pips) == 1 and (pips[0] in (high, low) or roll.hops[1] == rules.OFF))

@@ -37,6 +37,8 @@ def read_hops(play: str) -> bytes:
 
 @lru_cache(maxsize=1 << 12)
 def _read_route(word: str) -> bytes:
+    if word in ("0/0", "off/off"):  # a die that was left over after the last checker
+        return b""
     found = _ROUTE.fullmatch(word)
     names = found[1].replace("*", "").split("/") if found else []
     if not found or not set(names) <= _POINTS.keys():
