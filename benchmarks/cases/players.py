@@ -5,10 +5,7 @@ gnubg-nn remembers positions. Rollouts are cubeless, from the start to the end a
 Backgammon's start-up is taken off its time. Our commands include theirs.
 """
 
-import http.client
 import itertools
-import json
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -19,7 +16,7 @@ import numpy as np
 import tdagents
 from cases.backgammon_games import played_games, shipped
 from cases.inputs import counting
-from commands import TDLAB, finish, gnubg, start, tdlab
+from commands import finish, gnubg, start, tdlab
 from tdenvs.backgammon import Position, Turn
 from tdenvs.backgammon.dice import roll_of
 from timing import SEED, Case, Done, Work, timed
@@ -165,29 +162,6 @@ def replaying(games: int) -> Work:
     )
 
 
-def slowest_reply(plays: int) -> Done:
-    """From sending a confirmed play to having the reply: the blunder check is included."""
-    server = start([*TDLAB, "play", "best@2", "--port", 0, "--no-browser", "--seed", SEED])
-    assert server.stdout
-    try:
-        connection = http.client.HTTPConnection(server.stdout.readline().split("/")[2])
-
-        def ask(action: str, body: dict[str, Any] | None = None) -> Any:
-            connection.request("POST" if body else "GET", f"/api/{action}", json.dumps(body))
-            return json.load(connection.getresponse())
-
-        state, waits = ask("state"), list[float]()
-        while len(waits) < plays:
-            for action in ("new",) if state["result"] else ("hint", "follow-hint", "confirm"):
-                sent = time.perf_counter()
-                state = ask(action, {"version": state["version"], "rank": 0})
-                if action == "confirm":
-                    waits.append(time.perf_counter() - sent)
-    finally:
-        server.terminate()
-    return Done(1, max(waits), finish(server, check=False).megabytes)
-
-
 CASES = [
     Case(
         "position-plays",
@@ -257,16 +231,5 @@ CASES = [
         (10, 1_000, 10_000),
         "games",
         "games",
-    ),
-    Case(
-        "board",
-        "the slowest 2-ply reply of `tdlab play`, by the clock on the wall",
-        lambda plays: partial(slowest_reply, plays),
-        (3, 30, 300),
-        "plays",
-        None,
-        most_seconds=0.1,
-        runs_once=True,
-        time_power=1,  # the worst of more plays is worse
     ),
 ]

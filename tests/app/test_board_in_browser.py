@@ -66,6 +66,10 @@ class Table:
         self.page.click("#confirm")
         self.settle()
 
+    def roll(self):
+        if self.page.is_visible("#roll"):
+            self.press("Roll")
+
     def reach_cube(self):
         while self.page.is_visible("#confirm"):
             self.play_dice()
@@ -239,10 +243,8 @@ def test_a_match_through_doubles_passes_and_the_crawford_game(table):
     opponent.before_roll = "double"
     for answer in "Pass", "Take":
         table.press("Next game")
-        table.reach_cube()
-        if table.page.is_visible("#roll"):
-            table.press("Roll")
-            table.play_dice()
+        table.roll()
+        table.play_dice()
         assert table.text("status").splitlines() == [
             "Opponent doubles.",
             "Do you take the cube on 2?",
@@ -271,6 +273,7 @@ def test_the_server_restarts_under_an_open_page(table):
     table.new_match("5-point match")
     table.resign("A gammon: 2 points")
     table.press("Next game")
+    table.roll()
     table.click(*table.points("source")[-1:] * 2)
     halfway = table.checkers()
     table.server.close()

@@ -127,7 +127,7 @@ def test_a_game_keeps_its_opponents():
 
 @pytest.mark.parametrize(
     "text",
-    ["XGID=-BBBBBBA-----a-------aebB-:0:0:1:54:0:0:0:0:10", xgid(START, START, 61, length=5)],
+    ["XGID=-BBBBBBA-----a-------aebB-:0:0:1:54:0:0:0:0:0", xgid(START, START, 61, length=5)],
 )
 def test_a_play_loses_the_same_in_the_hint_and_afterwards(text):
     session, best = make_session(), tdagents.load("best")
