@@ -14,6 +14,15 @@ from tdlab.commands.play import new_session
 START = {24: 2, 13: 5, 8: 3, 6: 5}
 MONEY, CUBELESS = MatchState(), MatchState(max_cube=1)
 
+# Ann's opening is an error. So are Bob's double at once, and most of all her pass.
+BLUNDERS = """ 7 point match
+
+ Game 1
+ {} : 0                               Bob : 0
+  1) 31: 6/3 3/2                       Doubles => 2
+  2)  Drops                            Wins 1 point
+"""
+
 
 class Scripted(CubelessPlayer):
     """Plays as pubeval, and uses the cube as it is told."""

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import tdagents
-from board_server import START, make_session, serving, xgid
+from board_server import BLUNDERS, START, make_session, serving, xgid
 from tdenvs.backgammon import MatchState, Position, read_match
 
 expect.set_options(timeout=15_000)
@@ -267,6 +267,11 @@ def test_a_match_through_doubles_passes_and_the_crawford_game(table):
     assert table.text("result-text").endswith("You lose the match, 3–4.")
     games = read_match(table.folder / "games-1.mat").games
     assert [game.score for game in games] == [(0, 0), (1, 0), (1, 1), (3, 1), (3, 3)]
+    with table.page.expect_popup() as review:
+        table.page.get_by_text("Open the review").click()
+    expect(review.value.get_by_role("cell", name="scripted").first).to_be_visible()
+    table.page.click("#result-quiz")
+    expect(table.page.locator("#quiz-text")).to_contain_text("You went wrong here")
 
 
 def test_the_server_restarts_under_an_open_page(table):
@@ -423,3 +428,51 @@ def test_a_stale_page_catches_up(table):
     table.click(24, 23)
     assert "another tab" in table.text("error")
     assert table.checkers() == START | {8: 2, 5: 1}
+
+
+def test_a_dropped_file_gives_a_review_and_a_quiz_and_its_names_stay_text(table):
+    page, name = table.page, "<img src=x onerror=boom()>"
+    table.session.opponents[name] = table.session.opponents["random"]
+    table.session.set_opponent(name)
+    table.reload()
+    assert table.text("opponent-name") == name
+    make = """([text, name]) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([text], name));
+        return transfer;
+    }"""
+    transfer = page.evaluate_handle(make, [BLUNDERS.format(name), f"{name}.mat"])
+    page.dispatch_event("#board", "drop", {"dataTransfer": transfer})
+    expect(page.locator("#upload-players b").first).to_have_text(name)
+    assert table.text("upload-name") == f"{name}.mat"
+
+    complaints = []
+    page.context.on("console", lambda message: complaints.append(message.text))
+    with page.expect_popup() as review:
+        page.get_by_text("Open its review").click()
+    expect(review.value.get_by_role("cell", name=name).first).to_be_visible()
+    expect(review.value.locator("img")).to_have_count(0)
+    review.value.close()
+    assert not [text for text in complaints if "Content Security Policy" in text]
+
+    table.press(f"Quiz for {name}")
+    assert table.text("quiz-text").startswith(f"{name} went wrong here")
+    table.press("Take")
+    assert table.text("quiz-text").startswith("Take is best. In the match: pass.")
+    table.press("Next question")
+    table.click(6, 2)
+    table.press("Confirm")
+    assert "6/2 loses" in table.text("quiz-text")
+    table.press("Try again")
+    assert table.checkers() == START
+    expect(page.locator("img")).to_have_count(0)
+
+
+@pytest.mark.parametrize("table", [PHONE], indirect=True)
+def test_a_file_is_chosen_on_a_phone(table):
+    for content, shown in (b"RGMH", "#error"), (BLUNDERS.format("A" * 99).encode(), "#upload-review"):
+        with table.page.expect_file_chooser() as chooser:
+            table.page.tap("#open")
+        chooser.value.set_files({"name": "a.mat", "mimeType": "text/plain", "buffer": content})
+        expect(table.page.locator(shown)).to_be_in_viewport()
+    assert table.page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -1,18 +1,25 @@
+import base64
+import hashlib
 import json
+import re
 import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
 import pytest
 
 import tdagents
-from board_server import MONEY, START, make_session, reach_cube, serving, take_turn, xgid
+from board_server import BLUNDERS, MONEY, START, make_session, reach_cube, serving, take_turn, xgid
+from tdagents.games.review import Review
 from tdenvs.backgammon import Position, read_match
+from tdenvs.backgammon.formats.reading import LARGEST_FILE, parse_match
 from tdlab.board.server import listen
 from tdlab.board.view import view
 from tdlab.cli import run
@@ -33,6 +40,9 @@ class Client:
 
     def act(self, action, **details):
         return self.post(action, **details).raise_for_status().json()
+
+    def upload(self, content, name="a.mat"):
+        return self.http.post("/api/upload", params={"name": name}, content=content)
 
 
 @pytest.fixture
@@ -83,6 +93,7 @@ def command(folder, *words):
         ("new-match", {"length": 5, "jacoby": True}),
         ("new-match", {"length": 0, "beavers": True, "cubeless": True}),
         ("question", {"number": 0}),
+        ("quiz", {"review": ["none"], "player": 0}),
         ("_reply", {}),
     ],
 )
@@ -165,6 +176,102 @@ def test_the_download_has_every_game_but_practice(client, tmp_path):
     games = read_match(tmp_path / "games.mat").games
     assert [(game.score, game.winner) for game in games] == [((0, 0), 1), ((0, 2), None)]
     assert games[1].turns == session.match.referee.turns
+
+
+def test_a_quiz_sets_the_worst_decisions_again_and_the_match_waits(client):
+    before = client.state
+    upload = client.upload(BLUNDERS.format("Ann")).json()
+    assert [(p["name"], p["questions"]) for p in upload["players"]] == [("Ann", 2), ("Bob", 1)]
+    state = client.act("quiz", review=upload["key"], player=0)
+    assert (list(state["choices"]), state["rules"]) == (["take", "pass"], "Match to 7")
+    assert client.post("hint").is_client_error
+    answer = client.act("cube", choice="pass")["quiz"]["answer"]
+    review = Review(tdagents.load("best"))
+    review.add(parse_match(BLUNDERS.format("Ann").encode()))
+    worst = review.players[0].worst_decisions[0]
+    assert answer["loss"] == pytest.approx(worst.loss, abs=1e-4)
+    assert (answer["chosen"], answer["is_right"]) == ("pass", False)
+    client.act("question", number=0)
+    quiz = client.act("cube", choice="take")["quiz"]
+    assert (quiz["answer"]["is_right"], quiz["right"]) == (True, 0)  # it is a second try
+
+    assert [die["value"] for die in client.act("question", number=1)["dice"]] == [3, 1]
+    for source in 8, 6:
+        client.act("move", source=source, target=5)
+    quiz = client.act("confirm")["quiz"]
+    assert (quiz["answer"]["chosen"], quiz["right"], quiz["answered"]) == ("6/2", 1, 2)
+    assert client.act("back") | {"version": 0} == before | {"version": 0}
+
+
+def test_an_upload_is_never_given_a_path(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.mat").write_text(BLUNDERS.format("Secret"))
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.mat")}, [*tmp_path.rglob("*")]
+    for name in "mine.mat", str(tmp_path / "mine.mat"), "runs/../new.mat":
+        assert client.upload(b"", name).status_code == 400
+        assert client.upload(str(tmp_path / "mine.mat"), name).status_code == 400
+        assert client.upload(BLUNDERS.format("Ann"), name).json()["players"][0]["name"] == "Ann"
+    after = {path: path.read_bytes() for path in tmp_path.rglob("*.mat")}, [*tmp_path.rglob("*")]
+    assert after == before
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: b" " * (LARGEST_FILE + 1), "over 20 MB"),
+        (lambda: b" " * (LARGEST_FILE + 2), "too large"),
+        (lambda: b"RGMH\x01\x00", "Export"),
+        (lambda: BLUNDERS.format("Ann").replace(" 7 ", " 99 "), "ends at 25 points"),
+    ],
+)
+def test_a_file_that_cannot_be_reviewed_is_refused(client, content, message):
+    answer = client.upload(content())
+    assert answer.status_code == 400
+    assert message in answer.json()["error"]
+
+
+def test_the_faults_of_an_upload_are_told(client):
+    second = " Game 2\n Ann : 0      Bob : 1\n  1) 31: nonsense\n"
+    (note,) = client.upload(BLUNDERS.format("Ann") + second).json()["notes"]
+    assert "game 2" in note
+
+
+def test_the_game_goes_on_during_a_review_which_stops_if_nobody_waits(client, monkeypatch):
+    started, stopped = threading.Event(), threading.Event()
+
+    def add(review, *_):
+        started.set()
+        if review.cancel.wait(30):
+            stopped.set()
+        raise CancelledError
+
+    monkeypatch.setattr(Review, "add", add)
+    waiting = HTTPConnection(client.http.base_url.host, client.http.base_url.port)
+    waiting.request("POST", "/api/upload", BLUNDERS.format("Ann"))
+    assert started.wait(30)
+    assert client.act("hint")["hints"]
+    assert not stopped.is_set()
+    waiting.close()
+    assert stopped.wait(30)
+
+
+def test_a_review_may_run_only_its_own_script(client):
+    assert client.http.get("/review").status_code == 404
+    assert client.http.get("/review/unknown").status_code == 404
+    take_turn(client.session)
+    answer = client.http.get("/review")
+    (script,) = re.findall(r"<script[^>]*>(.*?)</script>", answer.text, re.DOTALL)
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = answer.headers["Content-Security-Policy"]
+    assert re.findall("script-src [^;]*", policy) == [f"script-src 'sha256-{digest}'"]
+    assert "frame-ancestors 'none'" in policy
+
+
+def test_games_of_the_first_release_open_as_cubeless(client):
+    content = (Path(__file__).parents[1] / "data" / "board-0.1.0.mat").read_bytes()
+    upload = client.upload(content).json()
+    assert (sorted(p["name"] for p in upload["players"]), upload["notes"]) == (["You", "pubeval"], [])
+    assert client.act("quiz", review=upload["key"], player=0)["rules"] == "Money, no cube"
 
 
 def test_it_listens_on_the_loopback_address(client):

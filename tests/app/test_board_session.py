@@ -80,6 +80,15 @@ def test_the_opponent_plays_as_chosen_and_at_the_score(name, ply):
         assert reply.choice == player.choose(reply.position, ply=ply, state=reply.state)
 
 
+def test_a_network_that_estimates_only_wins_plays_a_match():
+    session = make_session(rules=MatchState(5))
+    session.opponents["mine"] = tdagents.SelfPlayTD("backgammon", hidden=4, outputs="win", seed=0)
+    session.set_opponent("mine")
+    take_turn(session)
+    session.use_cube("double")
+    assert view(session)["reply"]["choice"] == "take"
+
+
 def test_the_opponent_doubles_takes_and_passes_on_the_last_roll():
     session = make_session("best", ply=3)
     session.set_position(xgid(*LAST_ROLL, cube=1))
@@ -242,6 +251,14 @@ def played_with_the_cube(rules):
     session.use_cube("double")
     take_turn(session)
     session.resign(2)
+
+    for answer in ("take", "pass") * rules.beavers:  # no play follows the beaver
+        session.next_game()
+        reach_cube(session)
+        session.use_cube("double")
+        session.use_cube(answer)
+        if answer == "take":
+            session.resign(3)
     session.next_game()
     take_turn(session)
     return session
@@ -252,9 +269,10 @@ def played_with_the_cube(rules):
 def test_gnubg_imports_the_same_scores_and_cube_actions(rules, tmp_path):
     record = played_with_the_cube(rules).match.record()
     write_match(record, tmp_path / "games.mat")
-    gnubg(["import mat games.mat", "export match mat again.mat"], tmp_path)
+    jacoby = f"set jacoby {'on' if rules.jacoby else 'off'}"
+    gnubg([jacoby, "import mat games.mat", "save match again.sgf"], tmp_path)
     assert sum(len(game.cube_actions) for game in record.games) >= 8
-    for name in "games.mat", "again.mat":
+    for name in "games.mat", "again.sgf":
         again = read_match(tmp_path / name)
         assert again.length == rules.length
         for ours, theirs in zip(record.games, again.games, strict=True):

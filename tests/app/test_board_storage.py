@@ -4,7 +4,7 @@ import pytest
 
 from board_server import MONEY, START, make_session, take_turn, xgid
 from tdenvs.backgammon import MatchState, read_match
-from tdlab.board.quiz import Question
+from tdlab.board.quiz import Question, Quiz
 from tdlab.board.storage import Command, Storage
 from tdlab.board.view import view
 
@@ -39,7 +39,7 @@ def test_a_restart_at_any_point_changes_nothing(tmp_path):
         lambda session: session.hint(),
         lambda session: session.set_position(xgid(START, START, 65, turn=1)),
         take_turn,
-        lambda session: session.start_quiz("Ann", questions),
+        lambda session: session.start_quiz(Quiz("Ann", questions)),
         take_turn,
         lambda session: session.ask(1),
         lambda session: session.back_to_match(),

@@ -1,32 +1,24 @@
 """The board's web server, which answers only its own page on this machine."""
 
 import errno
-import json
 import re
 import socket
-import threading
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
-from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tdenvs.backgammon import match_text
 from tdenvs.backgammon.render.geometry import LAYOUT
 from tdenvs.errors import InputError, whole_number
+from tdlab.board.api import HEADERS, Api
 from tdlab.board.session import Session
 from tdlab.board.storage import Storage
-from tdlab.board.view import view
 
-Result = TypeVar("Result")
 HOST = "127.0.0.1"
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {
@@ -35,30 +27,7 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
-_LARGEST_REQUEST = 10_000
-_ACTIONS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
-    "move": (Session.move, ("source", "target")),
-    "undo": (Session.undo, ()),
-    "confirm": (Session.confirm, ()),
-    "cube": (Session.use_cube, ("choice",)),
-    "resign": (Session.resign, ("kind",)),
-    "hint": (Session.hint, ()),
-    "follow-hint": (Session.follow_hint, ("rank",)),
-    "next-game": (Session.next_game, ()),
-    "new-match": (Session.new_match, ("length", "jacoby", "beavers", "cubeless")),
-    "position": (Session.set_position, ("text",)),
-    "question": (Session.ask, ("number",)),
-    "back": (Session.back_to_match, ()),
-    "opponent": (Session.set_opponent, ("name",)),
-    "depth": (Session.set_ply, ("ply",)),
-}
 
 
 class LocalOnly:
@@ -85,88 +54,26 @@ class LocalOnly:
         await app(scope, receive, send)
 
 
-class _Api:
-    """Work on the session is done off the event loop, and for one request at a time."""
-
-    def __init__(self, session: Session, storage: Storage) -> None:
-        self.session, self.storage = session, storage
-        self._lock = threading.Lock()
-
-    async def state(self, _: Request) -> Response:
-        return await self._in_turn(self._answer)
-
-    async def games(self, _: Request) -> Response:
-        text = await self._in_turn(lambda: match_text(self.session.match.record()))
-        headers = _HEADERS | {"Content-Disposition": 'attachment; filename="tdlab-games.mat"'}
-        return PlainTextResponse(text, headers=headers)
-
-    async def act(self, request: Request) -> Response:
-        if request.path_params["action"] not in _ACTIONS:
-            return await self._in_turn(self._answer, 404, "there is no such action")
-        action, fields = _ACTIONS[request.path_params["action"]]
-        details = _json_object(await _body(request, _LARGEST_REQUEST))
-        return await self._in_turn(self._act, action, details["version"], *map(details.get, fields))
-
-    async def refuse(self, _: Request, error: Exception) -> Response:
-        return await self._in_turn(self._answer, 400, str(error))
-
-    async def _in_turn(self, work: Callable[..., Result], *arguments: object) -> Result:
-        def alone() -> Result:
-            with self._lock:
-                return work(*arguments)
-
-        return await run_in_threadpool(alone)
-
-    def _act(self, action: Callable[..., None], version: object, *arguments: object) -> Response:
-        if version != self.session.version:
-            return self._answer(409, "the game has moved on, perhaps in another tab: here it is")
-        action(self.session, *arguments)
-        self.session.version += 1
-        self.storage.save(self.session)
-        return self._answer()
-
-    def _answer(self, status: int = 200, error: str | None = None) -> Response:
-        state = view(self.session) | {"warning": self.storage.warning}
-        state |= {"error": error} if error else {}
-        return Response(json.dumps(state), status, _HEADERS, "application/json")
-
-
-async def _body(request: Request, largest: int) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > largest:
-            raise InputError(f"a request is at most {largest:,} bytes")
-    return bytes(body)
-
-
-def _json_object(body: bytes) -> dict[str, Any]:
-    try:
-        details = json.loads(body)
-    except (ValueError, RecursionError):
-        details = None
-    if not isinstance(details, dict) or "version" not in details:
-        raise InputError("a request is one JSON object, with the version that it saw")
-    return details
-
-
-def make_app(session: Session, storage: Storage) -> Starlette:
-    api = _Api(session, storage)
+def make_app(api: Api) -> Starlette:
     # The page's files are read here, once, so that no request leads to the file system.
     files = [
         Route(
             "/" + file.name.removesuffix("index.html"),
-            Response(file.read_bytes(), 200, _HEADERS, _TYPES[file.suffix]),
+            Response(file.read_bytes(), 200, HEADERS, _TYPES[file.suffix]),
             methods=["GET"],
         )
         for file in _PAGE.iterdir()
         if file.suffix in _TYPES
     ]
     routes = [
-        Route("/api/layout", JSONResponse(LAYOUT, 200, _HEADERS), methods=["GET"]),
+        Route("/api/layout", JSONResponse(LAYOUT, 200, HEADERS), methods=["GET"]),
         Route("/api/state", api.state),
+        Route("/api/progress", api.progress),
+        Route("/api/upload", api.upload, methods=["POST"]),
         Route("/api/{action}", api.act, methods=["POST"]),
         Route("/games.mat", api.games),
+        Route("/review", api.review),
+        Route("/review/{key}", api.review),
     ]
     return Starlette(
         routes=[*routes, *files],
@@ -189,7 +96,8 @@ def listen(port: int) -> socket.socket:
 
 def make_server(session: Session, storage: Storage) -> uvicorn.Server:
     """Start it with `run([listener])`."""
-    config = uvicorn.Config(
-        make_app(session, storage), log_level="warning", lifespan="off", ws="none"
-    )
-    return uvicorn.Server(config)
+    api = Api(session, storage)
+    config = uvicorn.Config(make_app(api), log_level="warning", lifespan="off", ws="none")
+    server = uvicorn.Server(config)
+    api.is_stopping = lambda: server.should_exit
+    return server

@@ -11,13 +11,13 @@ from tdagents.games.review import BLUNDER
 from tdagents.games.search.expectimax import check_ply
 from tdenvs.backgammon import MatchState, Play, Position
 from tdenvs.backgammon.dice import DICE, roll_of
-from tdenvs.backgammon.match_players import MatchPlayer, as_match_player
+from tdenvs.backgammon.match_players import CubelessPlayer, MatchPlayer, as_match_player
 from tdenvs.backgammon.rules import BAR
 from tdenvs.errors import InputError, one_of, whole_number
 from tdenvs.games.players import Player
 from tdlab.board.coach import Coach, Hint
 from tdlab.board.live_match import Choice, Event, Json, LiveMatch, written
-from tdlab.board.quiz import Question, Quiz
+from tdlab.board.quiz import Quiz
 from tdlab.board.turn import OpenTurn
 from tdlab.board.wording import KINDS, in_words
 
@@ -84,18 +84,15 @@ class Session:
     def back_to_match(self) -> None:
         self._show(None)
 
-    def start_quiz(self, player: str, questions: list[Question]) -> None:
-        if not questions:
-            raise InputError(f"{player} made no errors, so there is nothing to ask")
-        self._show(LiveMatch.set_up(questions[0].xgid), Quiz(player, questions))
+    def start_quiz(self, quiz: Quiz) -> None:
+        self._show(LiveMatch.set_up(quiz.question.xgid), quiz)
 
     def ask(self, number: object) -> None:
         """Set a question of the quiz, or set it again."""
         if self.quiz is None:
             raise InputError("there is no quiz: open a match file first")
         number = whole_number("number", number, 0, len(self.quiz.questions) - 1)
-        quiz = replace(self.quiz, number=number, answer=None)
-        self._show(LiveMatch.set_up(quiz.question.xgid), quiz)
+        self.start_quiz(replace(self.quiz, number=number, answer=None))
 
     def move(self, source: object, target: object) -> None:
         turn = self._open_turn()
@@ -236,9 +233,11 @@ class Session:
     @property
     def _player(self) -> MatchPlayer:
         player = self.opponents[self.opponent]
-        return as_match_player(
-            player.at_ply(self.ply) if isinstance(player, NetworkPlayer) else player
-        )
+        if not isinstance(player, NetworkPlayer):
+            return as_match_player(player)
+        # The cube and the score cannot be judged without the chances of a gammon.
+        wrap = CubelessPlayer if player.outputs == "win" else as_match_player
+        return wrap(player.at_ply(self.ply))
 
     @property
     def _opponent_name(self) -> str:

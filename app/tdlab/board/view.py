@@ -4,6 +4,7 @@ from tdagents.games.backgammon.match_equity import LONGEST_MATCH
 from tdagents.games.review import ERROR
 from tdagents.games.search.expectimax import MAX_PLY
 from tdenvs.backgammon import MatchState, Play, Position
+from tdenvs.backgammon.formats.reading import LARGEST_FILE
 from tdenvs.backgammon.rules import sides
 from tdenvs.backgammon.steps import dice_to_play
 from tdlab.board.coach import COACH_PLY
@@ -89,6 +90,7 @@ def _settings(session: Session) -> Json:
         "plies": list(range(1, MAX_PLY + 1)) if session.can_search else [1],
         "ply": session.ply,
         "coach_ply": COACH_PLY,
+        "largest_file": LARGEST_FILE,
         "longest_match": LONGEST_MATCH,
         "match_rules": {
             "length": rules.length,

@@ -65,13 +65,14 @@ async function exchange(action, details) {
     });
   } catch {
     showOffline();
-    return { ...(await insist("api/state")), wasLost: true };
+    const now = await insist("api/state");
+    return now.version === state.version ? { ...now, error: "the server missed that: try it again" } : now;
   }
 }
 
 async function perform(action, details) {
   hand.offer(null);
-  const [before, { error, wasLost, ...answer }] = [state, await exchange(action, details)];
+  const [before, { error, ...answer }] = [state, await exchange(action, details)];
   state = answer; // a refusal brings the current state too, so that a second tab catches up
   const hasMovedOn = state.version !== before.version;
   const isAnswered = ["confirm", "cube", "next-game", "new-match"].includes(action) && details.choice !== "roll";
@@ -85,7 +86,7 @@ async function perform(action, details) {
   else if (state.blunder && state.blunder.position !== before.blunder?.position) bringIntoView("blunder");
   if (state.warning && !before.warning) bringIntoView("warning");
   keepFocus();
-  return !error && (!wasLost || hasMovedOn);
+  return !error;
 }
 
 /** After whatever is in hand. It gives whether the server did it. */
@@ -154,7 +155,7 @@ document.addEventListener("click", (event) => {
 }, { capture: true });
 
 setUpDialogs(() => state, enqueue);
-setUpUpload(enqueue);
+setUpUpload(state.largest_file, enqueue);
 setUpKeyboard();
 main.hidden = false;
 show();

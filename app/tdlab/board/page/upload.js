@@ -12,9 +12,15 @@ function showCard(name, notes, players = []) {
   byId("upload-name").textContent = name;
   byId("upload-notes").replaceChildren(...notes.map((note) => html("li", {}, note)));
   byId("upload-players").replaceChildren(...players);
+  byId("upload-progress").value = 0;
+  byId("upload-progress").hidden = players.length > 0;
   byId("upload-review").hidden = !players.length;
   byId("upload-close").textContent = players.length ? "Close" : "Cancel";
   bringIntoView("upload");
+}
+
+async function showProgress() {
+  byId("upload-progress").value = await request("api/progress").catch(() => 0);
 }
 
 function close() {
@@ -23,13 +29,16 @@ function close() {
 }
 
 /** Gives its summary, or nothing if it is refused or cancelled. */
-async function analyse(file) {
+async function analyse(file, largest) {
   close();
   showError(null);
-  showCard(file.name, ["Analysing…"]);
+  showCard(file.name, []);
   const { signal } = (work = new AbortController());
-  const answer = await request(`api/upload?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file, signal })
+  const ticker = setInterval(showProgress, 500);
+  const body = file.slice(0, largest + 1); // enough for the server to refuse it
+  const answer = await request(`api/upload?name=${encodeURIComponent(file.name)}`, { method: "POST", body, signal })
     .catch(() => ({ error: `${file.name} could not be sent. Is it a file, and is the server running?` }));
+  clearInterval(ticker);
   if (signal.aborted) return null;
   if (!answer.error) return answer;
   close();
@@ -37,13 +46,13 @@ async function analyse(file) {
   return null;
 }
 
-export function setUpUpload(act) {
+export function setUpUpload(largest, act) {
   async function startQuiz(upload, player) {
-    if (await act("quiz", { upload: upload.id, player })) close();
+    if (await act("quiz", { review: upload.key, player })) close();
   }
 
   function showSummary(upload) {
-    byId("upload-review").href = `review/${upload.id}`;
+    byId("upload-review").href = `review/${upload.key}`;
     showCard(upload.name, upload.notes, upload.players.map(({ name, pr, questions }, player) => {
       const button = html("button", { "aria-label": `Quiz for ${name}` }, questions ? `Quiz: ${counted(questions, "error")}` : "No errors");
       button.disabled = !questions;
@@ -53,14 +62,14 @@ export function setUpUpload(act) {
   }
 
   async function open(file) {
-    const upload = file && (await analyse(file));
+    const upload = file && (await analyse(file, largest));
     if (upload) showSummary(upload);
   }
 
   async function quizOwnMatch() {
     const games = await fetch("games.mat").then((answer) => answer.blob()).catch(() => null);
     if (!games) return showError("The server does not answer.");
-    const upload = await analyse(new File([games], "Your match"));
+    const upload = await analyse(new File([games], "Your match"), largest);
     if (!upload) return;
     showSummary(upload);
     const player = upload.players.findIndex(({ name, questions }) => name === "You" && questions);
