@@ -5,10 +5,19 @@ import numpy as np
 import pytest
 
 import tdagents
-from match_files import PUBEVAL, RANDOM, played_match
+from match_files import PUBEVAL, RANDOM, played_match, refereed_match
+from tdagents.games.backgammon.cubeless_analysis import judge
 from tdagents.games.plays import UNFILTERED
-from tdagents.games.review import Review, judge
-from tdenvs.backgammon import Match, Position, RecordedGame, Turns, match_text, write_match
+from tdagents.games.review import Review
+from tdenvs.backgammon import (
+    Match,
+    MatchState,
+    Position,
+    RecordedGame,
+    Turns,
+    match_text,
+    write_match,
+)
 from tdlab.cli import run
 
 
@@ -39,7 +48,7 @@ def loss_by_ranking(player, turn, ply):
 
 @pytest.mark.kernels
 def test_totals_agree_with_ranking_every_turn(player):
-    match, totals = played_match(), Review(player, ply=1, worst=3)
+    match, totals = played_match(), Review(player, ply=1, worst=3, cubeless=True)
     totals.add(match)
     for side, name in enumerate(match.players):
         turns = [turn for game in match.games for turn in game.turns if turn.side == side]
@@ -66,7 +75,7 @@ def test_deeper_losses_agree_with_an_unfiltered_search(player):
 
 
 def test_a_judge_finds_no_fault_in_its_own_play(player):
-    totals = Review(player, ply=2, threads=2)
+    totals = Review(player, ply=2, threads=2, cubeless=True)
     totals.add(played_match((player.at_ply(2), RANDOM), ("Itself", "Random"), games=1))
     rates = {each.name: each.error_rate for each in totals.players}
     assert rates["Itself"] == 0
@@ -74,7 +83,9 @@ def test_a_judge_finds_no_fault_in_its_own_play(player):
 
 
 def test_folders_are_searched_and_no_file_counts_twice(folder, capsys):
-    status, out, _ = review(capsys, folder, folder / "one.mat", "--json", "--worst", 2)
+    status, out, _ = review(
+        capsys, folder, folder / "one.mat", "--json", "--worst", 2, "--cubeless"
+    )
     report = json.loads(out)
     assert (status, report["files"], report["games"]) == (0, 2, 3)
     assert "cubeless money game" in report["basis"]
@@ -88,33 +99,75 @@ def test_folders_are_searched_and_no_file_counts_twice(folder, capsys):
         assert "{}{}:".format(*worst["dice"]) in file.read_text().splitlines()[worst["line"] - 1]
 
 
-def test_threads_do_not_change_the_result(folder, capsys):
-    assert review(capsys, folder, "--threads", 1)[1] == review(capsys, folder, "--threads", 3)[1]
+@pytest.mark.parametrize("mode", ["--cubeless", "--ply=2"])
+def test_threads_do_not_change_the_result(folder, capsys, mode):
+    one, three = (review(capsys, folder, mode, "--json", "--threads", n)[1] for n in (1, 3))
+    assert one == three
+
+
+def test_a_folder_gives_the_pr_by_match_and_by_phase(folder, capsys):
+    write_match(refereed_match(MatchState(3))[0], folder / "cube.mat")
+    report = json.loads(review(capsys, folder, "--json", "--ply", 1)[1])
+    assert sorted(match["length"] for match in report["matches"]) == [0, 0, 3]
+    for player in report["players"]:
+        of_matches = [
+            p for m in report["matches"] for p in m["players"] if p["name"] == player["name"]
+        ]
+        for parts in of_matches, player["phases"].values():
+            counts = [each["checker_decisions"] + each["cube_decisions"] for each in parts]
+            mean = np.average([each["pr"] for each in parts], weights=counts)
+            assert player["pr"] == pytest.approx(mean)
+        assert player["luck"] == player["outcomes"]["match winning chance"]["luck"] != 0
+        assert abs(player["result"]) == pytest.approx(0.5)
+        assert MatchState.parse(player["worst_cube"][0]["xgid"]).dice is None
+    text = review(capsys, folder, "--ply", 1)[1]
+    assert re.search(r"cube\.mat +Ann +\d+\.\d", text)
+    assert re.search(r"Middle game +\d+", text)
+    assert not re.search(r"-0\.0+\b(?!\d)", text)
+
+
+def test_the_default_is_three_ply_and_an_illegal_play_is_no_failure(tmp_path, capsys):
+    rows = "Game 1\nŁoś : 0  B : 0\n1) 31: 8/5 6/5   42: 8/4 6/3\n2) 65: 24/13\n"
+    (tmp_path / "a.mat").write_bytes(rows.encode("cp1250"))
+    status, out, err = review(capsys, tmp_path, "--json", "--encoding", "cp1250", "--name", "Łoś")
+    report = json.loads(out)
+    assert (status, report["ply"], report["players"][0]["decisions"]) == (0, 3, 2)
+    assert "it stood" in report["faults"][0]
+    assert report["faults"][0] in err
+
+
+def test_a_game_that_breaks_the_rules_costs_only_itself(tmp_path, capsys):
+    game = "Game {}\nA : {}  B : 0\n1) 31: 8/5 6/5   42: 8/4 6/4\n"
+    (tmp_path / "a.mat").write_text("3 point match\n" + game.format(1, 0) + game.format(2, 3))
+    status, out, err = review(capsys, tmp_path, "--json", "--ply", 1)
+    report = json.loads(out)
+    assert (status, report["games"], len(report["faults"])) == (2, 1, 1)
+    assert "a.mat, game 2: impossible score" in err
 
 
 def test_a_bad_file_does_not_stop_the_rest(folder, capsys):
-    (folder / "bad.mat").write_text("Game 1\nA : 0  B : 0\n 1) 31: 24/18\n")
-    status, out, err = review(capsys, folder, folder / "photo.png", "--name", "Ann")
+    (folder / "bad.mat").write_text("Game 1\nA : 0  B : 0\n 1) 31: 23/18\n")
+    status, out, err = review(capsys, folder, folder / "photo.png", "--name", "Ann", "--cubeless")
     assert status == 2
     assert "bad.mat, game 1, line 3" in err
     assert "photo.png" in err
     assert out.startswith("3 games in 2 files (2 more could not be read)")
     assert "cubeless money game" in out
-    assert "Worst plays of Ann" in out
+    assert "Ann\n\n  Worst plays" in out
     assert "Bob" not in out
 
 
 def test_the_report_is_one_file_and_names_stay_text(tmp_path, capsys):
     names = "<script>alert(1)</script>", "\x1b[2J[bold]\u202eBob"
     write_match(played_match(names=names), tmp_path / "<b>.mat")
-    status, out, _ = review(capsys, tmp_path, "--html", tmp_path / "report.html")
+    status, out, _ = review(capsys, tmp_path, "--html", tmp_path / "report.html", "--ply", 1)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert status == 0
     assert r"\x1b[2J[bold]\u202eBob" in out
     assert "&lt;script&gt;" in page
     assert "&lt;b&gt;.mat" in page
-    assert not re.search(r"<script|\x1b|src=|href=|url\(\"(?!data:)", page)
-    assert page.count("<svg") == 2 * 2 * 5
+    assert not re.search(r"\x1b|src=|href=|url\(", page)
+    assert page.count("<script") == 1
 
 
 def test_a_game_with_no_turns(tmp_path, capsys):
@@ -129,11 +182,12 @@ def test_mistakes_get_one_line(folder, tmp_path, capsys):
     before = (folder / "one.mat").read_bytes()
     for arguments, message in [
         ([folder, "--html", folder / "one.mat"], "report.html"),
-        ([folder, "--ply", 4], "ply"),
+        ([folder, "--ply", 5], "ply"),
         ([folder, "--worst", -1], "worst"),
         ([folder, "--player", "pubeval"], "no player or file"),
+        ([folder, "--encoding", "klingon"], "unknown encoding"),
         ([folder, "--name", "Anne"], "did you mean 'Ann'"),
-        ([tmp_path / "empty"], "no .mat or .txt files"),
+        ([tmp_path / "empty"], "no .mat, .txt or .sgf files"),
         ([tmp_path / "missing.mat"], "cannot read"),
     ]:
         status, out, err = review(capsys, *arguments)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tdagents.games.backgammon.cubeless_analysis import judge
 from tdagents.games.player import NetworkPlayer, RankedPlay
-from tdagents.games.review import BLUNDER, judge
+from tdagents.games.review import BLUNDER
 from tdagents.games.search.expectimax import check_ply
 from tdenvs.backgammon import Match, Play, Position, RecordedGame, Turn, Turns
 from tdenvs.backgammon.dice import DICE, Dice, roll_of

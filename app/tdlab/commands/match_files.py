@@ -37,6 +37,7 @@ class MatchFiles:
         from tdenvs.backgammon.formats.folders import read_matches
 
         for file, match in read_matches(self.files, self._complain, self.encoding):
+            self.faults += match.faults
             self.report(match.faults, is_loss=not match.is_whole)
             yield file, match
 
@@ -46,12 +47,12 @@ class MatchFiles:
 
     def report(self, faults: Iterable[str], is_loss: bool = True) -> None:
         for fault in faults:
-            self.faults.append(fault)
             self.is_whole &= not is_loss
             say(f"tdlab: {fault}")
 
     def _complain(self, error: Exception) -> None:
         self.unread += 1
+        self.faults.append(str(error))
         self.report([str(error)])
 
 

@@ -1,5 +1,6 @@
 """tdlab review"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,17 +18,20 @@ def review(
     context: Context,
     files: Files,
     ply: advice.Ply = None,
+    cubeless: Annotated[
+        bool, Option("--cubeless", help="Judge only the plays, as in a cubeless money game.")
+    ] = False,
     player: Annotated[str, Option(help="The judge: a shipped name or a file.")] = "best",
     name: Annotated[str | None, Option(help="Report only the player of this name.")] = None,
-    worst: Annotated[int, Option(help="How many of each player's worst plays to show.")] = 5,
-    html: Annotated[Path | None, Option(help="Also write a report with diagrams here.")] = None,
+    worst: Annotated[int, Option(help="How many plays, and cube decisions, to show each.")] = 5,
+    html: Annotated[Path | None, Option(help="Also write a report to replay here.")] = None,
     encoding: Encoding = None,
     overwrite: Overwrite = False,
     threads: Threads = None,
     cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> int:
-    """Judge the checker play in backgammon matches, as in a cubeless money game."""
+    """Judge the plays and cube decisions of backgammon matches: PR, luck and worst errors."""
     from tdagents.games.arena.players import split_ply
     from tdagents.games.review import Review
     from tdenvs.errors import InputError, one_of
@@ -42,31 +46,32 @@ def review(
         html = user_path(html)
         may_replace = overwrite or is_report(html)
         output = context.with_resource(guarded_output(html, may_replace=may_replace))
-    judge, depth = advice.find_adviser(player, ply, usual_ply=2)
-    totals = Review(judge, depth, worst, threads)
+    judge, depth = advice.find_adviser(player, ply, usual_ply=2 if cubeless else 3)
+    totals = Review(judge, depth, worst, threads, cubeless=cubeless, keep_games=bool(html))
     matches, names, stopped = MatchFiles(files, encoding), set[str](), False
     with on_cluster(cluster), compile_notice(), progress_bar() as advance:
+
+        def tell(done: int, share: float) -> None:
+            advance((done + share) / len(matches.files), f"{totals.games:,} games")
+
         try:
-            for done, (file, match) in enumerate(matches, 1):
+            for done, (file, match) in enumerate(matches):
                 present = {each for game in match.games for each in game.players}
                 names |= present
                 if name is None or name in present:
-                    totals.add(match, str(file))
-                advance(done / len(matches.files), f"{totals.games:,} games")
+                    matches.report(totals.add(match, str(file), partial(tell, done)).faults)
+                tell(done, 1)
         except KeyboardInterrupt:
             stopped = True
             say("Stopped. This is the review so far.")
     if name is not None and names and not stopped:
         one_of("name", name, sorted(names))
-    players = [each for each in totals.players if name in (None, each.name)]
-    summary = Summary(
-        split_ply(player)[0], totals.ply, totals.matches, totals.games, players, matches.faults
-    )
-    if players and html:
+    summary = Summary(totals, split_ply(player)[0], name, matches.faults, matches.unread)
+    if summary.players and html:
         write_atomically(output.draft, html_report(summary).encode())
         if not stopped:
             output.accept()
         say(f"Saved {output.latest}")
-    if players or as_json:
+    if summary.players or as_json:
         show(summary.as_json() | {"interrupted": stopped}, summary.lines(), as_json)
     return 130 if stopped else matches.exit_status

@@ -1,69 +1,70 @@
-"""A review as one page that needs no other file and runs no script."""
+"""A review as one page that needs no other file.
 
-import cmath
-from collections.abc import Iterator
-from dataclasses import replace
+Its script and its style are the same in every report. What differs is text, or data in attributes.
+"""
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
 from html import escape
+from importlib.resources import files
 from pathlib import Path
-from urllib.parse import quote
 
+from tdagents.games.backgammon.ratings import BLUNDER, ERROR
 from tdagents.games.review import Mistake, PlayerReview
-from tdenvs.backgammon import Play, Position
 from tdenvs.backgammon.render.geometry import LAYOUT
-from tdenvs.backgammon.render.picture import picture
-from tdenvs.games.drawing import Polygon
-from tdlab.reports.summary import BASIS, COLUMNS, LEGEND, Summary, place, roll
+from tdlab.reports.replay import match_data, mistake_data, packed
+from tdlab.reports.summary import Summary, Table, place, player_heading, player_tables, what
 from tdlab.terminal import printable
 
-_PLAYED, _BETTER = "#ffb020", "#55c2ff"
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_STYLE = """
-body { max-width: 960px; margin: 2em auto; padding: 0 1em; font: 16px/1.45 system-ui, sans-serif;
-  color: #24211d; background: #faf8f3; overflow-wrap: anywhere; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .35em 0 .35em 1.4em; border-bottom: 1px solid #ddd6c8; text-align: right; }
-tr > :first-child { min-width: 6em; padding-left: 0; text-align: left; }
-th { white-space: nowrap; }
-h2 { margin-top: 1.8em; }
-h3 { margin: 0; }
-small, .note { color: #6a6357; }
-.scroll { overflow-x: auto; }
-.faults { color: #a02a12; }
-article { margin: 1em 0; padding: 1em; border: 1px solid #e4ded1; border-radius: 10px;
-  background: white; break-inside: avoid; content-visibility: auto; contain-intrinsic-size: 450px; }
-.pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(260px, 1fr)); gap: 1em; }
-figure { margin: .7em 0 0; }
-svg { display: block; width: 100%; margin-top: .3em; border-radius: 6px; background-size: cover;
-  print-color-adjust: exact; }
-"""
+_MOST_PLAYERS, _OPEN_PLAYERS, _OPEN_FAULTS = 20, 2, 5
+
+
+def _page_file(name: str) -> str:
+    return files("tdlab.reports").joinpath("page", name).read_text(encoding="utf-8")
+
+
+def _hashed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+_CONSTANTS = f"const LAYOUT = {json.dumps(LAYOUT)}, ERROR = {ERROR}, BLUNDER = {BLUNDER};\n"
+_SCRIPT = _CONSTANTS + "".join(map(_page_file, ("diagram.js", "decision.js", "replay.js")))
+_STYLE = _page_file("style.css")
+POLICY = f"default-src 'none'; script-src {_hashed(_SCRIPT)}; style-src {_hashed(_STYLE)}"
+"""The Content-Security-Policy of every report, which a server may also send as a header."""
+_TITLE = '">\n<title>Match review</title>'
 
 
 def is_report(path: Path) -> bool:
     """Whether an earlier review wrote this file."""
-    heading = f'{_POLICY}">\n<title>Match review</title>'
-    return path.is_file() and heading.encode() in path.read_bytes()
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(1000)
+    return b"""Policy" content="default-src 'none'""" in head and _TITLE.encode() in head
 
 
 def html_report(summary: Summary) -> str:
-    start = Position.start()
-    # The empty board is drawn once, behind every diagram.
-    board = quote(replace(picture(start.on_roll, start.opponent), pieces=()).svg())
-    head = "".join(f"<th>{column}</th>" for column in COLUMNS)
-    rows = ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in summary.rows()]
-    faults = "".join(f"<li>{_text(fault)}</li>" for fault in summary.faults)
+    players = summary.players[:_MOST_PLAYERS]
+    rest = len(summary.players) - len(players)
+    more = f'<p class="note">For the other {rest:,} players, review with --name.</p>' * bool(rest)
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
-<title>Match review</title>
-<style>{_STYLE}svg {{ background-image: url("data:image/svg+xml,{board}"); }}</style>
+<meta http-equiv="Content-Security-Policy" content="{POLICY}{_TITLE}
+<style>{_STYLE}</style>
 <h1>Match review</h1>
-<p>{_text(summary.heading)}<br>{BASIS}</p>
-<ul class="faults">{faults}</ul>
-<div class="scroll"><table><tr>{head}</tr>{"".join(f"<tr>{row}</tr>" for row in rows)}</table></div>
-<p class="note">{" ".join(LEGEND)} In each diagram, the player has the light checkers.</p>
-{"".join(_section(player) for player in summary.players if player.worst)}
+<p>{_text(summary.heading)} {summary.basis}</p>
+{_faults(summary.all_faults)}
+{_table(summary.player_table())}
+<p class="note">{" ".join(summary.legend)}</p>
+<noscript><p class="note">The graph and the boards need JavaScript.</p></noscript>
+{_matches(summary)}
+{"".join(_player(player, n < _OPEN_PLAYERS) for n, player in enumerate(players))}{more}
+<script type="module">{_SCRIPT}</script>
 </html>
 """
 
@@ -72,39 +73,54 @@ def _text(text: str) -> str:
     return escape(printable(text))
 
 
-def _section(player: PlayerReview) -> str:
-    return f"<h2>Worst plays of {_text(player.name)}</h2>\n{''.join(map(_card, player.worst))}"
+def _faults(faults: Sequence[str]) -> str:
+    items = "".join(f"<li>{_text(fault)}</li>" for fault in faults)
+    state = " open" * (len(faults) <= _OPEN_FAULTS)
+    heading = f"<summary>Faults in the files: {len(faults):,}</summary>"
+    return f'<details class="faults"{state}>{heading}<ul>{items}</ul></details>' * bool(faults)
 
 
-def _card(mistake: Mistake) -> str:
-    return f"""<article><h3>{roll(mistake)} to play: {mistake.loss:.3f} lost</h3>
-<small>{_text(place(mistake))} · Position ID <code>{mistake.played.position.id}</code></small>
-<div class="pair">{_figure("Played", mistake.played, _PLAYED)}
-{_figure("Better", mistake.better, _BETTER)}</div></article>
+def _table(table: Table, opens: Sequence[int] = ()) -> str:
+    """`opens` gives the match that each row's first cell opens. A wide table folds on a phone."""
+    rows = []
+    for n, row in enumerate(table.rows):
+        first, *others = map(escape, row)
+        if opens:
+            first = f'<button class="link" data-opens="{opens[n]}">{first}</button>'
+        rows.append(f"<tr><th>{first}{''.join(f'<td>{cell}' for cell in others)}")
+    head = "".join(f"<th>{column}" for column in table.columns)
+    kind = f"texts-{table.text_columns}" + " wide" * (len(table.columns) > 5)
+    content = f"<thead><tr>{head}<tbody>{''.join(rows)}"
+    return f'<div class="scroll"><table class="{kind}">{content}</table></div>'
+
+
+def _matches(summary: Summary) -> str:
+    matches = summary.review.by_match
+    if not any(match.games for match in matches):
+        return ""
+    data = "".join(f'<data value="{packed(match_data(match))}"></data>\n' for match in matches)
+    listing = ""
+    if len(matches) > 1:
+        opens = [n for n, _, _ in summary.match_rows()]
+        listing = f"<h2>Matches</h2>{_table(summary.match_table(), opens)}"
+    near = _text(summary.players[0].name if len(matches) > 1 or summary.name else "")
+    replay = f'<section id="replay" data-near="{near}"></section>'
+    return f'{listing}{replay}<div id="matches" hidden>{data}</div>'
+
+
+def _player(player: PlayerReview, is_open: bool) -> str:
+    tables = "".join(map(_table, player_tables(player)))
+    worst = "".join(map(_mistake, player.worst_decisions))
+    if not tables and not worst:
+        return ""
+    return f"""<details class="player"{" open" * is_open}>
+<summary><h2>{_text(player_heading(player))}</h2></summary>
+<div class="tables">{tables}</div>{"<h3>Worst decisions</h3>" * bool(worst)}{worst}</details>
 """
 
 
-def _figure(label: str, play: Play, colour: str) -> str:
-    drawn = picture(play.position.on_roll, play.position.opponent, play.dice)
-    diagram = replace(drawn, board=(), pieces=[*drawn.pieces, *_arrows(play, colour)])
-    return f"<figure><figcaption>{label}: <b>{play}</b></figcaption>{diagram.svg()}</figure>"
-
-
-def _arrows(play: Play, colour: str) -> Iterator[Polygon]:
-    heights = list(play.position.on_roll)
-    for step in play.steps:
-        heights[step.source] -= 1
-        tail, tip = (_centre(point, heights[point]) for point in (step.source, step.target))
-        heights[step.target] += 1
-        length, angle = cmath.polar(tip - tail)
-        half = [3.5j, length - 22 + 3.5j, length - 22 + 11j, length - 2 + 0j]
-        outline = [*half, *(corner.conjugate() for corner in reversed(half))]
-        corners = [tail + corner * cmath.rect(1, angle) for corner in outline]
-        yield Polygon(tuple((round(z.real, 1), round(z.imag, 1)) for z in corners), colour)
-
-
-def _centre(point: int, height: int) -> complex:
-    slot = LAYOUT["slots"][0][point]
-    return complex(
-        slot["cx"], slot["cy"] + slot["dy"] * min(height, LAYOUT["checker"]["stack"] - 1)
-    )
+def _mistake(mistake: Mistake) -> str:
+    return f"""<article data-mistake="{packed(mistake_data(mistake))}">
+<h4>{what(mistake)}: {mistake.loss:.3f} lost</h4><small>{_text(place(mistake))}</small>
+<div class="decision"><code>{mistake.xgid}</code></div></article>
+"""

@@ -135,7 +135,8 @@ def first_states(match: Match) -> Iterator[MatchState]:
         # For money, automatic doubles show only in the stake of the first double.
         cube = max(game.cube_actions[0].value // 2, 1) if game.cube_actions else 1
         cube = 1 if match.length else cube
-        yield game.start or rules.unchecked(score=game.score, crawford=is_crawford, cube=cube)
+        state = game.start or rules.unchecked(crawford=is_crawford, cube=cube)
+        yield state.unchecked(score=game.score)
         last = game
 
 

@@ -1,6 +1,7 @@
 """The flow of a game and of a match. The caller throws the dice, and makes the decisions."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from tdenvs.backgammon.dice import parse_dice
@@ -143,19 +144,15 @@ class MatchReferee:
     def record(self, players: tuple[str, str]) -> Match:
         """Every game so far, with the rules in its tags."""
         games = [*self._earlier, (self._first, self.turns, self.cube_actions, self.result)]
-        recorded = [
-            RecordedGame(
-                n,
-                players,
-                state.score,
-                Turns.of(turns),
-                tuple(cubes),
-                *(end or (None, 0))[:2],
-                state,
-            )
-            for n, (state, turns, cubes, end) in enumerate(games, 1)
-            if turns or end
-        ]
+        recorded = []
+        for n, (first, turns, cubes, end) in enumerate(games, 1):
+            if turns or end:
+                game = RecordedGame(
+                    n, players, first.score, Turns.of(turns), tuple(cubes), start=first
+                )
+                recorded.append(
+                    replace(game, winner=end.winner, points=end.points) if end else game
+                )
         rules = {"Jacoby": self.state.jacoby, "Beaver": self.state.beavers}
         rules = {"Crawford": self.crawford_rule} if self.state.length else rules
         tags = {name: "On" if is_on else "Off" for name, is_on in rules.items()}

@@ -10,6 +10,7 @@ from tdenvs.backgammon.records import Match
 from tdenvs.errors import InputError
 
 _LONGEST_LINE = 500
+_UNLIMITED = 9999  # a length that stands for a money session
 _TAG = re.compile(r'\s*;?\s*\[([^"]+)"(.*)"\s*\]')
 _LENGTH = re.compile(
     r"\W*+(?:(\d{1,9})[\s-]*(?:points?|pts?\.?)[\s-]+match|match\s+to\s+(\d{1,9})(?:\s+points?)?)"
@@ -96,7 +97,8 @@ class _Reader:
         elif found := _TAG.match(line):
             self.transcript.add_tag(found[1].strip(), found[2])
         elif not (is_comment and self.rows) and (found := _LENGTH.fullmatch(line)):
-            self.transcript.length = int(found[1] or found[2])
+            length = int(found[1] or found[2])
+            self.transcript.length = length if length < _UNLIMITED else 0
         elif (self.heading or not is_comment) and (players := _players(line)):
             if self.heading:  # which may be centred
                 self._start_game(self.heading[0], players, min(self.heading[1], _indent(line)))

@@ -62,8 +62,12 @@ def _entries(game: RecordedGame) -> Iterator[tuple[int | None, str]]:
             action = actions.pop(0)
             if action.action == "double":
                 owner = 1 - action.side
-            # GNU Backgammon takes a beaver unasked, and would read "Takes" as one more double.
-            if (verb, action.action) != ("beaver", "take"):
+            # GNU Backgammon takes whatever is called a beaver, unasked. It reads a "Takes" after
+            # one as a further double, and a "Drops" makes it lose the plays of the next game.
+            is_dropped = game.cube_actions[-1][1::2] == ("drop", action.after_turns)
+            if is_dropped and action.action != "drop":
+                yield action.side, _cube_entry(action._replace(action="double"))
+            elif (verb, action.action) != ("beaver", "take"):
                 yield action.side, _cube_entry(action)
             cube, verb = action.value, action.action
         if turn:
