@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from tdagents.games.review import ERROR
+from tdagents.games.backgammon.ratings import ERROR
 from tdlab.board.live_match import Json
 
 

@@ -5,9 +5,8 @@ import math
 import threading
 from typing import NamedTuple
 
-from tdagents.games.backgammon.ratings import ERROR
-
 from tdagents.games.backgammon.cubeful_search import Cancelled
+from tdagents.games.backgammon.ratings import ERROR
 from tdagents.games.player import NetworkPlayer
 from tdagents.games.review import PlayerReview, Review
 from tdenvs.backgammon.formats.reading import parse_match

@@ -6,8 +6,8 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from tdagents.games.backgammon.ratings import BLUNDER
 from tdagents.games.player import NetworkPlayer
-from tdagents.games.review import BLUNDER
 from tdagents.games.search.expectimax import check_ply
 from tdenvs.backgammon import MatchState, Play, Position
 from tdenvs.backgammon.dice import DICE, roll_of

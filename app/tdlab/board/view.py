@@ -1,7 +1,7 @@
 """A session as the page sees it. There the user is always side 0."""
 
 from tdagents.games.backgammon.match_equity import LONGEST_MATCH
-from tdagents.games.review import ERROR
+from tdagents.games.backgammon.ratings import ERROR
 from tdagents.games.search.expectimax import MAX_PLY
 from tdenvs.backgammon import MatchState, Play, Position
 from tdenvs.backgammon.formats.reading import LARGEST_FILE
