@@ -6,6 +6,7 @@ The matches are drawn at random from the folder MATCHES. GNU Backgammon's analys
 they are kept in the folder ANALYSES, and are made only once.
 """
 
+import argparse
 import json
 import re
 import subprocess

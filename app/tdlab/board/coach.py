@@ -11,7 +11,6 @@ from tdagents.games.plays import PlayFilter
 from tdagents.games.probabilities import Probabilities, for_the_other_side
 from tdenvs.backgammon import MatchReferee, Play
 from tdenvs.backgammon.match_players import rolls_of
-from tdenvs.backgammon.referee import CubeChoice
 from tdlab.board.live_match import Choice
 
 COACH_PLY = 3
@@ -63,17 +62,8 @@ class Coach:
 
     def _cube_choices(self, referee: MatchReferee) -> list[Hint]:
         state = referee.state
-        before = state.unchecked(offered=0)
-        (cube,) = self.search.cube_decisions(referee.position.state[None], [before], COACH_PLY)
-        take, probabilities = cube.double_take, cube.probabilities
+        (cube,) = self.search.cube_decisions(referee.position.state[None], [state], COACH_PLY)
+        probabilities, equities = cube.probabilities, cube.equities(state)
         if state.decider != state.turn:
-            take = -take
             probabilities = Probabilities.of(for_the_other_side(np.array([probabilities]))[0])
-        equities: dict[CubeChoice, float] = {
-            "roll": cube.no_double,
-            "double": cube.doubled,
-            "take": take,
-            "pass": -cube.double_pass,
-            "beaver": 2 * take,
-        }
         return [Hint(choice, equities[choice], probabilities) for choice in referee.choices]

@@ -143,6 +143,8 @@ def first_states(match: Match) -> Iterator[MatchState]:
 def _rules(match: Match) -> MatchState:
     actions = [action for game in match.games for action in game.cube_actions]
     rules, limit = MatchState(), _tag(match, "cubelimit")
+    if match.tags == {"Site": "tdlab"} and not match.length:
+        limit = "1"  # the board of release 0.1.0 had no cube, and did not say so
     most = int(limit) if limit.isdecimal() and len(limit) < 6 and int(limit) else rules.max_cube
     most = max([most, *(action.value for action in actions)])
     rules = rules.unchecked(length=match.length, max_cube=1 << min(most.bit_length() - 1, 15))

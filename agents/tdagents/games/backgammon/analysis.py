@@ -211,11 +211,7 @@ def cube_verdict(decision: Decision, cube: CubeDecision, ply: int) -> Verdict:
     state, choice = decision.state, decision.choice
     assert isinstance(choice, str)
     sign = 1 if state.decider == state.turn else -1
-    equities: dict[CubeChoice, float] = {"roll": cube.no_double, "double": cube.doubled}
-    if state.offered:
-        equities = {"take": sign * cube.double_take, "pass": -cube.double_pass}
-        if state.may_beaver:
-            equities["beaver"] = 2 * equities["take"]
+    equities = cube.equities(state)
     ranked = sorted(equities, key=lambda each: (-equities[each], each != choice))
     loss, lead = equities[ranked[0]] - equities[choice], cube.no_double - cube.doubled
     is_lost_anyway = max(cube.no_double, cube.double_take) < _HOPELESS

@@ -54,6 +54,14 @@ class CubeDecision(NamedTuple):
         taker = "beaver" if self.should_beaver else "take" if self.should_take else "pass"
         return f"{doubler}, {taker}"
 
+    def equities(self, state: MatchState) -> dict[CubeChoice, float]:
+        """Of each choice, for the side that must decide."""
+        if not state.offered:
+            return {"roll": self.no_double, "double": self.doubled}
+        take = self.double_take if state.decider == state.turn else -self.double_take
+        answers: dict[CubeChoice, float] = {"take": take, "pass": -self.double_pass}
+        return answers | {"beaver": 2 * take} if state.may_beaver else answers
+
     def choice(self, state: MatchState) -> CubeChoice:
         """For the side that must decide. A beaver or a raccoon raises the stake, and no more."""
         if not state.offered:

@@ -63,11 +63,10 @@ def _entries(game: RecordedGame) -> Iterator[tuple[int | None, str]]:
             if action.action == "double":
                 owner = 1 - action.side
             # GNU Backgammon takes whatever is called a beaver, unasked. It reads a "Takes" after
-            # one as a further double, and a "Drops" makes it lose the plays of the next game.
-            is_dropped = game.cube_actions[-1][1::2] == ("drop", action.after_turns)
-            if is_dropped and action.action != "drop":
+            # one as a further double, and if no play follows it loses those of the next game.
+            if turn is None and action.action in ("beaver", "raccoon"):
                 yield action.side, _cube_entry(action._replace(action="double"))
-            elif (verb, action.action) != ("beaver", "take"):
+            elif turn is None or (verb, action.action) != ("beaver", "take"):
                 yield action.side, _cube_entry(action)
             cube, verb = action.value, action.action
         if turn:
