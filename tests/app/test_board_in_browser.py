@@ -269,7 +269,7 @@ def test_a_match_through_doubles_passes_and_the_crawford_game(table):
     assert [game.score for game in games] == [(0, 0), (1, 0), (1, 1), (3, 1), (3, 3)]
     with table.page.expect_popup() as review:
         table.page.get_by_text("Open the review").click()
-    expect(review.value.get_by_role("cell", name="scripted").first).to_be_visible()
+    expect(review.value.get_by_role("rowheader", name="scripted").first).to_be_visible()
     table.page.click("#result-quiz")
     expect(table.page.locator("#quiz-text")).to_contain_text("You went wrong here")
 
@@ -450,7 +450,7 @@ def test_a_dropped_file_gives_a_review_and_a_quiz_and_its_names_stay_text(table)
     page.context.on("console", lambda message: complaints.append(message.text))
     with page.expect_popup() as review:
         page.get_by_text("Open its review").click()
-    expect(review.value.get_by_role("cell", name=name).first).to_be_visible()
+    expect(review.value.get_by_role("rowheader", name=name).first).to_be_visible()
     expect(review.value.locator("img")).to_have_count(0)
     review.value.close()
     assert not [text for text in complaints if "Content Security Policy" in text]
@@ -470,7 +470,10 @@ def test_a_dropped_file_gives_a_review_and_a_quiz_and_its_names_stay_text(table)
 
 @pytest.mark.parametrize("table", [PHONE], indirect=True)
 def test_a_file_is_chosen_on_a_phone(table):
-    for content, shown in (b"RGMH", "#error"), (BLUNDERS.format("A" * 99).encode(), "#upload-review"):
+    for content, shown in (
+        (b"RGMH", "#error"),
+        (BLUNDERS.format("A" * 99).encode(), "#upload-review"),
+    ):
         with table.page.expect_file_chooser() as chooser:
             table.page.tap("#open")
         chooser.value.set_files({"name": "a.mat", "mimeType": "text/plain", "buffer": content})

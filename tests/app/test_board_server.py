@@ -270,7 +270,10 @@ def test_a_review_may_run_only_its_own_script(client):
 def test_games_of_the_first_release_open_as_cubeless(client):
     content = (Path(__file__).parents[1] / "data" / "board-0.1.0.mat").read_bytes()
     upload = client.upload(content).json()
-    assert (sorted(p["name"] for p in upload["players"]), upload["notes"]) == (["You", "pubeval"], [])
+    assert (sorted(p["name"] for p in upload["players"]), upload["notes"]) == (
+        ["You", "pubeval"],
+        [],
+    )
     assert client.act("quiz", review=upload["key"], player=0)["rules"] == "Money, no cube"
 
 
@@ -290,7 +293,9 @@ def test_mistakes_get_one_line(capsys):
 
 
 def test_the_command_goes_on_after_a_kill_and_stops_on_ctrl_c(tmp_path):
-    with command(tmp_path, "pubeval", "--jacoby") as (_, client):
+    with command(tmp_path, "pubeval", "--jacoby", "--seed", "0") as (_, client):
+        if client.state["choices"]:
+            client.act("cube", choice="roll")
         client.act("hint")
         client.act("follow-hint", rank=0)
         state = client.act("confirm")

@@ -1,6 +1,6 @@
 """A player's worst decisions, set again as questions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from tdagents.games.backgammon.ratings import ERROR
@@ -40,4 +40,4 @@ class Quiz:
 
     @classmethod
     def restored(cls, saved: Json) -> Self:
-        return cls(**saved | {"questions": list(map(Question._make, saved["questions"]))})
+        return replace(cls(**saved), questions=list(map(Question._make, saved["questions"])))

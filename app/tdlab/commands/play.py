@@ -42,7 +42,7 @@ def play(
         port = listener.getsockname()[1]
         with compile_notice():
             session = new_session(player or "best", rules, seed)
-        with Storage(RUNS, Command(port, player, rules and str(rules), seed)) as storage:
+        with Storage(RUNS, Command(port, player, str(rules) if rules else None, seed)) as storage:
             if not new and storage.resume(session):
                 say(f"Going on with the match in {storage.path}. --new starts another.")
             storage.save(session)

@@ -82,7 +82,7 @@ async function perform(action, details) {
   if (isForbiddenMove) showStatus(`${capital(error)}.`, true);
   showError(isForbiddenMove ? null : error);
   if (!error && ["new-match", "position", "resign", "quiz", "question", "back"].includes(action)) scrollTo(0, 0);
-  if (state.hints.length && !before.hints.length) bringIntoView("hints");
+  if (state.hints.length && !before.hints.length) bringIntoView(state.quiz ? "quiz" : "hints");
   else if (state.blunder && state.blunder.position !== before.blunder?.position) bringIntoView("blunder");
   if (state.warning && !before.warning) bringIntoView("warning");
   keepFocus();

@@ -58,7 +58,8 @@ function showControls(state) {
   reveal("undo", !hasCube);
   byId("confirm").disabled = !state.can_confirm;
   byId("undo").disabled = !state.can_undo;
-  byId("hint").disabled = Boolean(result || quiz) || isStuck || (phase === "roll" && !choices.double);
+  reveal("hint", !quiz);
+  byId("hint").disabled = Boolean(result) || isStuck || (phase === "roll" && !choices.double);
 }
 
 function showResult(state) {
@@ -94,11 +95,11 @@ function showBlunder({ blunder }) {
   write("look-back", blunder.dice.length ? "Show the better play" : "Show the position");
 }
 
-function showQuiz({ quiz }) {
+function showQuiz({ quiz, hints }) {
   reveal("quiz", quiz);
   if (!quiz) return;
   write("quiz-title", `Question ${quiz.number + 1} of ${quiz.questions}`);
-  write("quiz-text", quizText(quiz));
+  write("quiz-text", quizText(quiz, hints));
   reveal("retry", quiz.answer);
   write("next-question", quiz.number + 1 < quiz.questions ? (quiz.answer ? "Next question" : "Skip") : null);
   byId("next-question").classList.toggle("primary", Boolean(quiz.answer));

@@ -46,10 +46,10 @@ export function statusText(state) {
   return state.reply && !state.can_undo ? `${replyText(state.reply)}\n${task(state)}` : task(state);
 }
 
-export function quizText({ answer, player, game, right, answered }) {
+export function quizText({ answer, player, game, right, answered }, hints) {
   if (!answer) return `${player} went wrong here, in game ${game}. Find the best choice.`;
   const loss = answer.loss.toFixed(3);
-  const verdict = Number(loss) === 0 ? "is best" : `loses ${loss}`;
-  return `${capital(answer.choice)} ${verdict}. In the match: ${answer.chosen}. ` +
+  const verdict = Number(loss) === 0 ? "is best" : `loses ${loss}: best is ${hints[0].choice}`;
+  return `${capital(answer.choice)} ${verdict}. In the match: ${answer.chosen}.\n` +
     `Right at the first try: ${right} of ${answered}.`;
 }
