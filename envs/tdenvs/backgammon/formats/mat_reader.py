@@ -21,6 +21,7 @@ _GAME = re.compile(
     r"[\s*=#_-]*+game\s*+(?:#|no\.?|nr\.?|number)?\s*+(\d{1,9})(?:\s+of\s+\d+)?\W*?(?:\(.*\)\W*)?",
     re.IGNORECASE,
 )
+_QUOTING = re.compile(r"(> ?)+")
 _LAST_SCORE = re.compile(r"(.*):\s*+(\d{1,9})\s*+")
 _FIRST_SCORE = re.compile(r":\s*+(\d{1,9})(\s++)")
 
@@ -30,6 +31,8 @@ Players = tuple[tuple[str, str], tuple[int, int]]
 def read_mat(lines: Iterable[str], source: str) -> Match:
     reader = _Reader(Transcript(source, "line"))
     for number, line in enumerate(lines, 1):
+        if line[0] == ">":  # quoted in a message
+            line = _QUOTING.sub("", line, 1) or " "
         if line.isspace():
             continue
         try:

@@ -22,7 +22,9 @@ _STAKE = re.compile(r"(?:(?:[-=]+ ?>|=|→|to)?\s*(\d{1,9}))?[.!]?")
 _POINTS = re.compile(r"(?:(\d{1,9})\s*(?:points?|pts?|$)|(?!\d))[^/]*")
 _ILLEGAL = re.compile(r"illegal\s+(?:play|move)(?:\s*\((.*?(?:;-?\d{1,9}){33};?\s*|[^()]*)\))?")
 _SET_POS = re.compile(r"set pos\s*=\s*([-a-o]{26})(?:/(-?\d\d?))?\s*$", re.IGNORECASE)
-_LOOKS_LIKE_A_ROW = re.compile(r"\s*(\d+\)|\d\d:\s)|.*\w/\w+\*?\s+\w+/\w")
+_LOOKS_LIKE_A_ROW = re.compile(
+    rf"\s*(\d+\)|\d\d:\s)|.*(\d\)\s+(\d\d:|{_VERBS})|\d\d:\s+\w+/\w)", re.IGNORECASE
+)
 
 
 def looks_like_a_row(text: str) -> bool:
