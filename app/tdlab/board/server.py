@@ -1,28 +1,23 @@
 """The board's web server, which answers only its own page on this machine."""
 
 import errno
-import json
 import re
-import secrets
 import socket
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
-from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tdenvs.backgammon import match_text
 from tdenvs.backgammon.render.geometry import LAYOUT
 from tdenvs.errors import InputError, whole_number
+from tdlab.board.api import HEADERS, Api
 from tdlab.board.session import Session
-from tdlab.board.view import view
+from tdlab.board.storage import Storage
 
 HOST = "127.0.0.1"
 _PAGE = Path(__file__).with_name("page")
@@ -32,24 +27,7 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?", re.IGNORECASE)
-_LARGEST_REQUEST = 10_000
-_ACTIONS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
-    "move": (Session.move, ("source", "target")),
-    "undo": (Session.undo, ()),
-    "confirm": (Session.confirm, ()),
-    "hint": (Session.hint, ()),
-    "follow-hint": (Session.follow_hint, ("rank",)),
-    "new": (Session.new_game, ()),
-    "position": (Session.set_position, ("text",)),
-    "opponent": (Session.set_opponent, ("name", "ply")),
-}
 
 
 class LocalOnly:
@@ -63,83 +41,45 @@ class LocalOnly:
         if scope["type"] != "lifespan":
             headers = Headers(scope=scope)
             own = f"http://{headers.get('host')}"
+            # Another site may link to the board, but not set off a review with an image.
+            is_foreign = (
+                headers.get("sec-fetch-site", "").endswith("-site") and scope["path"] != "/"
+            )
             if (
                 not _LOCAL_HOST.fullmatch(headers.get("host", ""))
                 or headers.get("origin", own) != own
+                or is_foreign
             ):
                 app = PlainTextResponse("This board answers only its own page, on localhost.", 403)
         await app(scope, receive, send)
 
 
-class _Api:
-    """No handler awaits while it works on the session, so actions cannot interleave."""
-
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        # Each action names the version that it saw. A page left from an earlier run has another.
-        self.version = 1 + secrets.randbits(48)
-
-    async def state(self, _: Request) -> Response:
-        return self._answer()
-
-    async def games(self, _: Request) -> Response:
-        headers = _HEADERS | {"Content-Disposition": 'attachment; filename="tdlab-games.mat"'}
-        return PlainTextResponse(match_text(self.session.record()), headers=headers)
-
-    async def act(self, request: Request) -> Response:
-        if request.path_params["action"] not in _ACTIONS:
-            return self._answer(404, "there is no such action")
-        action, fields = _ACTIONS[request.path_params["action"]]
-        try:
-            details = await _json_object(request)
-            if details.get("version") != self.version:
-                return self._answer(
-                    409, "the game has moved on, perhaps in another tab: here it is"
-                )
-            action(self.session, *map(details.get, fields))
-        except InputError as error:
-            return self._answer(400, str(error))
-        self.version += 1
-        return self._answer()
-
-    def _answer(self, status: int = 200, error: str | None = None) -> Response:
-        state = view(self.session) | {"version": self.version} | ({"error": error} if error else {})
-        return Response(json.dumps(state), status, _HEADERS, "application/json")
-
-
-async def _json_object(request: Request) -> dict[str, Any]:
-    body = b""
-    async for chunk in request.stream():
-        if len(body := body + chunk) > _LARGEST_REQUEST:
-            raise InputError(f"a request is at most {_LARGEST_REQUEST:,} bytes")
-    try:
-        details = json.loads(body)
-    except (ValueError, RecursionError):
-        details = None
-    if not isinstance(details, dict):
-        raise InputError("a request is one JSON object")
-    return details
-
-
-def make_app(session: Session) -> Starlette:
-    api = _Api(session)
+def make_app(api: Api) -> Starlette:
     # The page's files are read here, once, so that no request leads to the file system.
     files = [
         Route(
             "/" + file.name.removesuffix("index.html"),
-            Response(file.read_bytes(), 200, _HEADERS, _TYPES[file.suffix]),
+            Response(file.read_bytes(), 200, HEADERS, _TYPES[file.suffix]),
             methods=["GET"],
         )
         for file in _PAGE.iterdir()
         if file.suffix in _TYPES
     ]
     routes = [
-        Route("/api/layout", JSONResponse(LAYOUT, 200, _HEADERS), methods=["GET"]),
+        Route("/api/layout", JSONResponse(LAYOUT, 200, HEADERS), methods=["GET"]),
         Route("/api/state", api.state),
+        Route("/api/progress", api.progress),
+        Route("/api/upload", api.upload, methods=["POST"]),
         Route("/api/{action}", api.act, methods=["POST"]),
         Route("/games.mat", api.games),
+        Route("/review", api.review),
+        Route("/review/{key}", api.review),
     ]
-    return Starlette(routes=[*routes, *files], middleware=[Middleware(LocalOnly)])
+    return Starlette(
+        routes=[*routes, *files],
+        middleware=[Middleware(LocalOnly)],
+        exception_handlers={InputError: api.refuse},
+    )
 
 
 def listen(port: int) -> socket.socket:
@@ -154,7 +94,10 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
-def make_server(session: Session) -> uvicorn.Server:
+def make_server(session: Session, storage: Storage) -> uvicorn.Server:
     """Start it with `run([listener])`."""
-    config = uvicorn.Config(make_app(session), log_level="warning", lifespan="off", ws="none")
-    return uvicorn.Server(config)
+    api = Api(session, storage)
+    config = uvicorn.Config(make_app(api), log_level="warning", lifespan="off", ws="none")
+    server = uvicorn.Server(config)
+    api.is_stopping = lambda: server.should_exit
+    return server

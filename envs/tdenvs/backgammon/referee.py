@@ -1,6 +1,7 @@
 """The flow of a game and of a match. The caller throws the dice, and makes the decisions."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from tdenvs.backgammon.dice import parse_dice
@@ -39,7 +40,7 @@ class MatchReferee:
 
     def __init__(self, state: MatchState, *, crawford_rule: bool = True) -> None:
         self.state, self.position = check_state(state), Position.start()
-        self.crawford_rule = crawford_rule
+        self.crawford_rule, self._first = crawford_rule, state
         self.phase: Phase = "opening"
         self.result: GameResult | None = None
         """Of the game in hand, once it is over."""
@@ -142,12 +143,16 @@ class MatchReferee:
 
     def record(self, players: tuple[str, str]) -> Match:
         """Every game so far, with the rules in its tags."""
-        games = [*self._earlier, (self.state, self.turns, self.cube_actions, self.result)]
-        recorded = [
-            RecordedGame(n, players, state.score, Turns.of(turns), tuple(cubes), *(end or ())[:2])
-            for n, (state, turns, cubes, end) in enumerate(games, 1)
-            if turns or end
-        ]
+        games = [*self._earlier, (self._first, self.turns, self.cube_actions, self.result)]
+        recorded = []
+        for n, (first, turns, cubes, end) in enumerate(games, 1):
+            if turns or end:
+                game = RecordedGame(
+                    n, players, first.score, Turns.of(turns), tuple(cubes), start=first
+                )
+                recorded.append(
+                    replace(game, winner=end.winner, points=end.points) if end else game
+                )
         rules = {"Jacoby": self.state.jacoby, "Beaver": self.state.beavers}
         rules = {"Crawford": self.crawford_rule} if self.state.length else rules
         tags = {name: "On" if is_on else "Off" for name, is_on in rules.items()}
@@ -157,9 +162,9 @@ class MatchReferee:
         if self.phase == "match over":
             raise InputError("cannot start a game: the match is over")
         if self.turns or self.result:
-            self._earlier.append((self.state, self.turns, self.cube_actions, self.result))
+            self._earlier.append((self._first, self.turns, self.cube_actions, self.result))
         self.position, self.state, self.result = position, state, None
-        self.turns, self.cube_actions = [], []
+        self._first, self.turns, self.cube_actions = state, [], []
         self.phase = "answer" if state.offered else "play" if state.dice else "roll"
 
     def _offer(self, verb: CubeVerb) -> None:
