@@ -5,15 +5,14 @@ costs nothing. Columns are taken in blocks that stay in registers while the inpu
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdenvs.arrays import Floats, Ints
-from tdenvs.compiled import inline, subroutine
+from tdenvs.compiled import inline, subroutine, unrolled
 from tdenvs.compiled.packing import store_nonzero
-from tdenvs.compiled.simd import HAS_AVX512, LANES, folded, load, loader, padded, store
+from tdenvs.compiled.simd import HAS_AVX512, LANES, folded, load, load_block, padded, store, store_block
 
 MAX_UNITS = 4096
 _IN_REGISTERS = 16 if HAS_AVX512 else 5  # vectors of sums
@@ -50,99 +49,89 @@ def list_nonzero(dense: Floats, n_rows: int, width: int, rows: SparseRows) -> No
         rows.starts[r + 1] = end
 
 
-def _sums(lanes: int) -> Callable[..., int]:
-    load_block = loader(lanes)
+@inline
+@unrolled
+def _sums(
+    n: int, column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, out: Floats
+) -> int:
+    shared = load_block(matrix, len(matrix) - width + column, n)
+    for k in range(np.uint64(x.starts[0])):
+        shared += x.amounts[k] * load_block(matrix, x.indices[k] * width + column, n)
+    for r in range(n_rows):
+        total = shared
+        for k in range(np.uint64(x.starts[r]), np.uint64(x.starts[r + 1])):
+            total += x.amounts[k] * load_block(matrix, x.indices[k] * width + column, n)
+        store_block(out, r * width + column, n, total)
+    return n * LANES
 
-    def sums(
-        column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, out: Floats
-    ) -> int:
-        shared = load_block(matrix, len(matrix) - width + column)
-        for k in range(np.uint64(x.starts[0])):
-            shared += x.amounts[k] * load_block(matrix, x.indices[k] * width + column)
+
+@inline
+def _pair(
+    n: int, column: int, width: int, matrix: Floats, x: Any, n_active: int, out: Floats
+) -> int:
+    active, a, b = x
+    of_a = of_b = load_block(matrix, len(matrix) - width + column, n)
+    for k in range(np.uint64(n_active)):
+        i = active[k]
+        weights = load_block(matrix, i * width + column, n)
+        of_a, of_b = of_a + a[i] * weights, of_b + b[i] * weights
+    store_block(out, column, n, of_a)
+    store_block(out, width + column, n, of_b)
+    return n * LANES
+
+
+@inline
+def _outer(
+    n: int, column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, deltas: Floats
+) -> int:
+    bias = len(matrix) - width + column
+    for r in range(n_rows):
+        delta = load_block(deltas, r * width + column, n)
+        store_block(matrix, bias, n, load_block(matrix, bias, n) + delta)
+        for k in range(np.uint64(x.starts[r]), np.uint64(x.starts[r + 1])):
+            at = x.indices[k] * width + column
+            store_block(matrix, at, n, load_block(matrix, at, n) + x.amounts[k] * delta)
+    return n * LANES
+
+
+@inline
+def _dots(
+    n: int, column: int, width: int, matrix: Floats, h: Floats, n_rows: int, out: Floats
+) -> int:
+    n_outputs = len(matrix) // (width + LANES)
+    for output in range(n_outputs):
+        row = output * (width + LANES)
+        weights, bias = load_block(matrix, row + column, n), load(matrix, row + width)
         for r in range(n_rows):
-            total = shared
-            for k in range(np.uint64(x.starts[r]), np.uint64(x.starts[r + 1])):
-                total += x.amounts[k] * load_block(matrix, x.indices[k] * width + column)
-            store(out, r * width + column, total)
-        return lanes
-
-    return inline(sums)
+            at = (r * n_outputs + output) * LANES
+            so_far = load(out, at) if column else bias
+            store(out, at, so_far + folded(weights * load_block(h, r * width + column, n), n))
+    return n * LANES
 
 
-def _pair(lanes: int) -> Callable[..., int]:
-    load_block = loader(lanes)
+def _over_all_columns(block: Callable[..., int], most: int, two: int = 2) -> Callable[..., None]:
+    """A block is n vectors wide, up to `most`. Numba compiles it once, and LLVM once for each n.
 
-    def pair(column: int, width: int, matrix: Floats, x: Any, n_active: int, out: Floats) -> int:
-        active, a, b = x
-        of_a = of_b = load_block(matrix, len(matrix) - width + column)
-        for k in range(np.uint64(n_active)):
-            i = active[k]
-            weights = load_block(matrix, i * width + column)
-            of_a, of_b = of_a + a[i] * weights, of_b + b[i] * weights
-        store(out, column, of_a)
-        store(out, width + column, of_b)
-        return lanes
-
-    return inline(pair)
-
-
-def _outer(lanes: int) -> Callable[..., int]:
-    load_block = loader(lanes)
-
-    def outer(
-        column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, deltas: Floats
-    ) -> int:
-        bias = len(matrix) - width + column
-        for r in range(n_rows):
-            delta = load_block(deltas, r * width + column)
-            store(matrix, bias, load_block(matrix, bias) + delta)
-            for k in range(np.uint64(x.starts[r]), np.uint64(x.starts[r + 1])):
-                at = x.indices[k] * width + column
-                store(matrix, at, load_block(matrix, at) + x.amounts[k] * delta)
-        return lanes
-
-    return inline(outer)
-
-
-def _dots(lanes: int) -> Callable[..., int]:
-    load_block = loader(lanes)
-
-    def dots(column: int, width: int, matrix: Floats, h: Floats, n_rows: int, out: Floats) -> int:
-        n_outputs = len(matrix) // (width + LANES)
-        for output in range(n_outputs):
-            row = output * (width + LANES)
-            weights, bias = load_block(matrix, row + column), load(matrix, row + width)
-            for r in range(n_rows):
-                at = (r * n_outputs + output) * LANES
-                so_far = load(out, at) if column else bias
-                store(out, at, so_far + folded(weights * load_block(h, r * width + column)))
-        return lanes
-
-    return inline(dots)
-
-
-def _over_all_columns(block: Callable[[int], Callable[..., int]], most: int) -> Callable[..., None]:
-    """A block is at most so many vectors wide."""
-    sized = cache(block)
-    eight, five, four, three, one = (sized(min(n, most) * LANES) for n in (8, 5, 4, 3, 1))
-    two = sized(2 * LANES) if block in (_sums, _pair) else one  # only sums wait on additions
+    Only sums wait on their additions, so the others take two vectors one at a time.
+    """
+    eight, five, four, three = (min(n, most) for n in (8, 5, 4, 3))
 
     def product(width: int, matrix: Floats, x: Any, n_rows: int, dense: Floats) -> None:
         column = 0
         while column < width:
             vectors = (width - column) // LANES
             if vectors >= 8:
-                column += eight(column, width, matrix, x, n_rows, dense)
+                column += block(eight, column, width, matrix, x, n_rows, dense)
             elif vectors >= 5:
-                column += five(column, width, matrix, x, n_rows, dense)
+                column += block(five, column, width, matrix, x, n_rows, dense)
             elif vectors == 4:
-                column += four(column, width, matrix, x, n_rows, dense)
+                column += block(four, column, width, matrix, x, n_rows, dense)
             elif vectors == 3:
-                column += three(column, width, matrix, x, n_rows, dense)
-            elif vectors == 2:
-                column += two(column, width, matrix, x, n_rows, dense)
+                column += block(three, column, width, matrix, x, n_rows, dense)
+            elif vectors == two == 2:
+                column += block(2, column, width, matrix, x, n_rows, dense)
             else:
-                column += one(column, width, matrix, x, n_rows, dense)
+                column += block(1, column, width, matrix, x, n_rows, dense)
 
     product.__qualname__ += block.__name__  # cached code is linked by name
     return subroutine(product)
@@ -151,10 +140,10 @@ def _over_all_columns(block: Callable[[int], Callable[..., int]], most: int) -> 
 weighted_sums = _over_all_columns(_sums, _IN_REGISTERS)
 """(width, W, x, n_rows, out): out[r] = b + Σᵢ x[r, i]·W[i], where b is the last row of W."""
 
-output_products = _over_all_columns(_dots, 8)  # its rounding depends on the blocks
+output_products = _over_all_columns(_dots, 8, 1)  # its rounding depends on the blocks
 """(width, W, h, n_rows, out): the 16 lanes of out[r, o] add up to b + h[r]·W[o], for dense h."""
 
-add_outer_products = _over_all_columns(_outer, _IN_REGISTERS)
+add_outer_products = _over_all_columns(_outer, _IN_REGISTERS, 1)
 """(width, W, x, n_rows, Δ): W[i] += Σᵣ x[r, i]·Δ[r] and b += Σᵣ Δ[r]. Rows share no entries."""
 
 _pair_of_sums = _over_all_columns(_pair, _IN_REGISTERS // 2)

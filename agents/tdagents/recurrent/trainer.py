@@ -108,7 +108,8 @@ def _compare(
         if not math.isnan(row[j]):
             error[m] = output - scaled(moments, j, row[j])
             unit = row[j + net.output.n_units] if len(row) > moments.shape[1] else 1.0
-            square += (error[m] * moments[DEVIATION, j] * unit) ** 2
+            in_units = error[m] * moments[DEVIATION, j] * unit
+            square += in_units * in_units
             counts[TARGETS] += 1
     return square
 

@@ -118,7 +118,8 @@ def _describe_contact(board: Board, on_bar: int, out: Floats) -> None:
     blocked, blots = facing(their_made), facing(theirs & ~their_made & POINTS)
     rearmost, their_rearmost = bits.highest(occupied), BAR - bits.highest(theirs)
     in_their_way = -(2 << their_rearmost)
-    stay_out = bits.count(blocked & _THEIR_HOME) ** 2 * (1 / 36)
+    closed = bits.count(blocked & _THEIR_HOME)
+    stay_out = closed * closed * (1 / 36)
     fewest_escapes = 36
     for point in range(18, BAR + 1):
         fewest_escapes = min(fewest_escapes, _escapes(blocked, point))

@@ -12,6 +12,7 @@ import numba
 from numba.extending import register_jitable
 
 from tdenvs.compiled.cache import keep_on_disk
+from tdenvs.compiled.pipeline import UNROLLED, CalleePipeline, KernelPipeline
 from tdenvs.errors import InputError
 
 if numba.config.DISABLE_JIT:
@@ -25,6 +26,7 @@ OPTIONS = {
     # Fused multiply-adds only: NaN and infinity keep their meaning, and sums keep their order.
     "fastmath": {"contract"},
     "no_cfunc_wrapper": True,
+    "pipeline_class": CalleePipeline,
 }
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.extending.intrinsic
@@ -33,7 +35,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.extending.
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and tdlab's are cached."""
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **OPTIONS | {"pipeline_class": KernelPipeline})(function)
     keep_on_disk(dispatcher)
     return cast(Function, dispatcher)
 
@@ -47,3 +49,9 @@ def subroutine(function: Function) -> Function:
     """Like `inline`, for a function too large to copy into every caller."""
     # Unless told, Numba takes the caller's choice, and compiles the function once for each.
     return cast(Function, register_jitable(forceinline=False, **OPTIONS)(function))
+
+
+def unrolled(function: Function) -> Function:
+    """Let LLVM unroll this function's own loops. For a hot, short loop: it is slow to compile."""
+    UNROLLED.add(function)
+    return function

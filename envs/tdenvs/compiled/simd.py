@@ -6,9 +6,8 @@ the array that they came from; int32 lanes take &, | and >> instead. Arrays must
 with rows `padded` to whole vectors.
 """
 
-import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +21,7 @@ from tdenvs.compiled import inline, intrinsic
 from tdenvs.compiled.cache import target_features
 
 LANES = 16
+WIDEST_BLOCK = 8  # vectors
 Lanes: TypeAlias = Any  # a vector; it exists only in compiled code
 
 _FEATURES = target_features()
@@ -115,6 +115,50 @@ load = loader(LANES)
 
 
 @intrinsic
+def load_block(_: Any, array: Any, start: Any, n: Any) -> Any:
+    """A wide vector of which only the first n parts count, up to eight.
+
+    Give a constant for n. LLVM then drops the other parts, and all arithmetic on them.
+    """
+    block = _VectorType(array.dtype, WIDEST_BLOCK * LANES)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_value_type(block).element
+        parts = [cgutils.alloca_once_value(builder, kind(None)) for _ in range(WIDEST_BLOCK)]
+        for k, place in _places_in_block(context, builder, array, args, kind):
+            builder.store(builder.load(place, align=4), parts[k])
+        return cgutils.pack_array(builder, [builder.load(part) for part in parts])
+
+    return (block(array, types.intp, types.intp), build) if array.layout == "C" else None
+
+
+@intrinsic
+def store_block(_: Any, array: Any, start: Any, n: Any, block: Any) -> Any:
+    """Write the first n parts of a block."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for k, place in _places_in_block(context, builder, array, args, args[3].type.element):
+            builder.store(builder.extract_value(args[3], k), place, align=4)
+
+    fits = array.layout == "C" and block == _VectorType(array.dtype, WIDEST_BLOCK * LANES)
+    return (types.none(array, types.intp, types.intp, block), build) if fits else None
+
+
+def _places_in_block(
+    context: Any, builder: Any, array_type: Any, args: Any, kind: Any
+) -> Iterator[tuple[int, Any]]:
+    """Each part's number and address, inside a branch that is taken if the part counts."""
+    array, start, n = args[:3]
+    first = address(context, builder, array_type, array, start, kind)
+    for k in range(WIDEST_BLOCK):
+        with builder.if_then(builder.icmp_signed(">", n, n.type(k))):
+            if context.enable_boundscheck:
+                at = builder.add(start, n.type(k * LANES))
+                address(context, builder, array_type, array, at, kind)
+            yield k, builder.gep(first, [_I32(k)], inbounds=True)
+
+
+@intrinsic
 def load_quarters(_: Any, array: Any, starts: Any) -> Any:
     """A vector of the four numbers at each of four flat indices."""
 
@@ -177,14 +221,17 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def folded(_: Any, wide: Any) -> Any:
-    """The 16-lane parts of a wide vector, added together."""
+def folded(_: Any, block: Any, n: Any) -> Any:
+    """The first n parts of a block, added together."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        parts = cgutils.unpack_tuple(builder, args[0]) if wide.count > LANES else args
-        return functools.reduce(builder.fadd, parts)
+        so_far, *parts = cgutils.unpack_tuple(builder, args[0])
+        for k, part in enumerate(parts, 1):
+            counts = builder.icmp_signed(">", args[1], args[1].type(k))
+            so_far = builder.select(counts, builder.fadd(so_far, part), so_far)
+        return so_far
 
-    return _VectorType(wide.dtype)(wide), build
+    return _VectorType(block.dtype)(block, types.intp), build
 
 
 @intrinsic

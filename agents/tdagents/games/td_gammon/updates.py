@@ -69,7 +69,7 @@ def learn_after_each_game(
             for k in range(Y.shape[1]):
                 E[t, k] = opponents_view(Y[t + 1], k) - Y[t, k]  # δₜ = Yₜ₊₁ − Yₜ
             _cut_if_exploring(episode, t, E[t])
-            squared_errors += E[t, 0] ** 2
+            squared_errors += E[t, 0] * E[t, 0]
         sum_td_errors(E, episode.lams, length)  # Eₜ = δₜ + λ Eₜ₊₁
         _scale_own_errors(scorer, length, _limit_long_game(settings.alphas[games], length))  # α Eₜ
         add_gradients(network, scorer.work, length, network.weights)  # w += α Σₜ Eₜ ∇Yₜ
@@ -97,7 +97,7 @@ def learn_after_each_move(
                 delta[k] = opponents_view(Y[1], k) - Y[0, k]  # δ = Yₜ₊₁ − Yₜ
             _cut_if_exploring(episode, t, delta)
             step_and_decay(network, alpha, delta, e, episode.lams[t])  # w += α δ e, then e ← λ e
-            t, squared_errors = t + 1, squared_errors + delta[0] ** 2
+            t, squared_errors = t + 1, squared_errors + delta[0] * delta[0]
         games, turns = games + 1, turns + t
     return games, turns, squared_errors
 
