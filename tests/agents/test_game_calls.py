@@ -15,7 +15,7 @@ from tdagents.core.model import Model
 from tdagents.games.plays import DEFAULT_FILTER
 from tdagents.games.search.expectimax import Search
 from tdagents.games.search.rollouts import roll_out
-from tdenvs.backgammon import Position
+from tdenvs.backgammon import MatchState, Position
 from tdenvs.errors import InputError
 from tdenvs.games.opponents import ModelPlayer
 from tdenvs.games.players import BenchmarkPlayer, RandomPlayer
@@ -34,6 +34,8 @@ PLAYER = PLAY | PREDICT | {
     "value": {"position": RACE},
     "rollout": {"subject": RACE, "games": 2, "ply": 1, "seed": 1},
     "rollouts": {"plays": RACE.plays("41"), "games": 2},
+    "cube": {"position": RACE, "state": MatchState(5), "ply": 2, "keep": DEFAULT_FILTER},
+    "cube_rollouts": {"position": RACE, "state": MatchState(5), "games": 2},
     "at_ply": {"ply": 2},
     "learn": {"episodes": 0},
 }  # fmt: skip
@@ -44,6 +46,12 @@ SEARCH = {
     "ranked": {"state": RACE.state, "roll": 1, "ply": 2, "keep": DEFAULT_FILTER},
 }
 TAKE_NOTHING = {"prepare", "as_player", "own_way_to_play", "unused_settings", "search", "evaluator"}
+FOR_THE_REFEREE = {
+    "cubeful_search",
+    "strategy",
+    "cube_choices",
+    "match_plays",
+}  # they check nothing
 
 
 @cache
@@ -116,7 +124,9 @@ SUBJECTS = {
 @pytest.mark.parametrize("name", SUBJECTS)
 def test_a_call_gives_the_right_answer_or_is_refused(name):
     make, calls = SUBJECTS[name]
-    assert public_methods(type(make())) - TAKE_NOTHING == calls.keys() - {"__call__"}
+    assert public_methods(type(make())) - TAKE_NOTHING - FOR_THE_REFEREE == calls.keys() - {
+        "__call__"
+    }
     late = {
         "fit": {"choices": choices(), "epochs": 1},
         "agreement": {"choices": choices()},

@@ -61,7 +61,7 @@ def test_the_seed_decides_and_the_threads_do_not():
     [
         ("pubevil", "no player or file"),
         ("pubeval@2", "cannot search"),
-        ("best@4", "ply"),
+        ("best@5", "ply"),
         (3, "not 3"),
     ],
 )

@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 
 import tdagents
+from tdagents.games.search.endings import known_endings
+from tdagents.games.search.evaluator import NetworkEvaluator
+from tdagents.games.search.expectimax import Search
+from tdagents.games.search.rollouts import roll_out
 from tdenvs.backgammon import Position
 from tdenvs.backgammon.dice import DICE
 from tdenvs.errors import InputError
@@ -75,3 +79,23 @@ def test_ranked_entries_in_place_of_plays_get_a_clear_error():
     player = tdagents.load("td-gammon-1.0")
     with pytest.raises(InputError, match=r"the \.play of an entry"):
         player.rollouts(player.rank(Position.start(), "41")[:2], games=1)
+
+
+def test_no_pruning_network_picks_the_plays(player):
+    """With the same dice, the games are those of a player that has none."""
+    position, unpruned = (
+        Position.parse("/z8AACCAbdsqAA"),
+        NetworkEvaluator(player.game, player.network),
+    )
+    (expected,) = roll_out(
+        Search(player.game, unpruned), [position.state], 36, reduce_variance=False
+    )
+    assert player.rollout(position, 36, reduce_variance=False) == expected
+
+
+def test_a_bear_off_is_looked_up_once_no_gammon_is_left(player):
+    near, far = Position({6: 7, 5: 7}, {6: 7, 4: 7}), Position({6: 15}, {1: 2})
+    states = np.array([near.state, far.state, Position.start().state])
+    is_known, probabilities = known_endings(player.evaluator.unchecked, states)
+    assert is_known.tolist() == [True, False, False]
+    assert 2 * probabilities[0, 0] - 1 == pytest.approx(player.value(near))

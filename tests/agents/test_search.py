@@ -125,7 +125,7 @@ def test_a_winning_play_has_its_exact_value(player):
 
 def test_bad_questions(player):
     for arguments, cause in [
-        ((MIDDLE, "44", 4), "ply"),
+        ((MIDDLE, "44", 5), "ply"),
         ((MIDDLE, "44", 0), "ply"),
         ((MIDDLE, "47"), "dice"),
         ((MIDDLE.id, "44"), "Position.parse"),

@@ -36,17 +36,42 @@ def answer(capsys, *arguments, status=0):
 )
 def test_hint_makes_the_five_point(words, capsys):
     best = answer(capsys, "hint", *words)["plays"][0]
-    assert (best["play"], best["ply"]) == ("8/5 6/5", 2)
+    has_cube = any(part in "".join(words) for part in (XGID, "cAkL"))
+    assert (best["play"], best["ply"]) == ("8/5 6/5", 3 if has_cube else 2)
     assert 0.5 < best["probabilities"]["win"] < 0.6
 
 
 def test_hint_shows_the_board_and_says_when_it_ignores_a_cube(capsys):
     for xgid, has_cube in (XGID, False), (XGID.replace(":0:0:1:", ":1:1:1:"), True):
-        run(["hint", f"XGID={xgid}"])
+        run(["hint", f"XGID={xgid}", "--cubeless"])
         out = capsys.readouterr().out
         assert "167 pips" in out
         assert " 1. 8/5 6/5" in out
         assert ("cubeless money game" in out) == has_cube
+
+
+LAST_ROLL = "XGID=--A--A------------------a-:{}:10"  # 19 rolls of the 36 win
+
+
+@pytest.mark.parametrize("command", ["hint", "rollout"])
+def test_with_no_dice_the_answer_is_the_cube_decision(command, capsys):
+    decision = answer(capsys, command, f"Blue to play {LAST_ROLL.format('0:0:1:00:0:0:0:0')}")
+    equities = [decision[name] for name in ("no_double", "double_take", "double_pass")]
+    assert equities == pytest.approx([2 / 36, 4 / 36, 1], abs=1e-5)
+    assert (decision["should_double"], decision["should_take"]) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ("1:1:1:D:0:0:0:0", "Cube action: redouble, take.\nO should take."),
+        ("1:-1:1:00:0:0:0:0", "No double is allowed: the opponent owns the cube"),
+        ("0:0:1:00:2:4:1:5", "No double is allowed: this is the Crawford game"),
+    ],
+)
+def test_hint_says_what_the_cube_allows(fields, said, capsys):
+    assert run(["hint", LAST_ROLL.format(fields)]) == 0
+    assert said in capsys.readouterr().out
 
 
 def test_a_stuck_turn_is_an_answer(capsys):
@@ -59,6 +84,9 @@ def test_a_stuck_turn_is_an_answer(capsys):
     [
         (["hint", START], "no dice"),
         (["hint", START, "71"], "dice are"),
+        (["hint", LAST_ROLL.format("0:0:1:00:7:0:0:5")], "impossible score"),
+        (["hint", LAST_ROLL.format("0:0:1:00:0:0:0:99")], "ends at 25"),
+        (["hint", LAST_ROLL.format("0:0:1:D:0:0:0:0"), "21"], "awaits its answer"),
         (["hint", START[1:], "31"], "neither"),
         (["hint", "AAAAAgAAAAAAAA", "31"], "over"),
         (["rollout", "AAAAAgAAAAAAAA"], "over"),

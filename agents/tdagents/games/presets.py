@@ -16,5 +16,5 @@ PRESETS = {
     "td-gammon-1.0": Preset(300_000, {"hidden": (80,)}),
     "td-gammon-2.0": Preset(800_000, {"hidden": (40,)}),
     "td-gammon-2.1": Preset(1_500_000, {"hidden": (80,)}),
-    "best": Preset(2_000_000, {}, ReplayTD),
+    "best": Preset(3_600_000, {"rare_games": 1_600_000}, ReplayTD),
 }

@@ -35,7 +35,7 @@ class Coach:
         """The choices of the side that must decide, best first, all searched to the same depth."""
         hints = self._plays(referee) if referee.phase == "play" else self._cube_choices(referee)
         # Where every play leads to a pass, the one that would win most often comes first.
-        return sorted(hints, key=lambda hint: (-hint.equity, -hint.probabilities.win))
+        return sorted(hints, key=lambda hint: -hint.equity)
 
     def loss(self, referee: MatchReferee, hints: list[Hint], choice: Choice) -> float:
         equity = next((hint.equity for hint in hints if hint.choice == choice), None)

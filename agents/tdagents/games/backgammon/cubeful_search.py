@@ -55,6 +55,11 @@ def cubeful_equity(columns: Floats) -> Floats:
     return equities
 
 
+def _preference(columns: Floats) -> Floats:
+    """Of plays that are worth the same, as before a certain pass, the likelier to win is first."""
+    return cubeful_equity(columns) + 1e-12 * columns[0]
+
+
 class Values(NamedTuple):
     probabilities: Floats
     """[board, output], cubeless."""
@@ -216,7 +221,7 @@ class _Tree(NamedTuple):
             plays = self.search.network.plays(boards[part], rolls[part], wide, prices=prices)
             own = cases[part][plays.turns]
             columns = self._columns(self._after(plays, own, 0, 1), own)
-            return plays._replace(probabilities=columns).filtered(keep, cubeful_equity)
+            return plays._replace(probabilities=columns).filtered(keep, _preference)
 
         return in_parts(plays_of, len(boards), _TURNS_AT_ONCE)
 
@@ -228,7 +233,7 @@ class _Tree(NamedTuple):
         def value(plays: Plays, ply: int) -> Floats:
             return self.value_plays(plays.results, cases[plays.turns], ply)
 
-        return Narrowing(value, cubeful_equity)
+        return Narrowing(value, _preference)
 
     def by_roll(self, boards: Array, cases: Ints) -> Floats:
         """[board, roll, the five probabilities and the worth], after the best play at 1-ply."""
@@ -272,7 +277,7 @@ class _Tree(NamedTuple):
 
     def _columns(self, values: Values, cases: Ints) -> Floats:
         equities = normalised_all(self.stakes, cases, self.at_present(values.worths, cases))
-        return np.column_stack([values.probabilities, equities])
+        return np.column_stack([values.probabilities, equities.round(10)])
 
     def _in_parts(
         self, work: Callable[[Array, Ints, int], Values], boards: Array, cases: Ints, depth: int

@@ -38,11 +38,12 @@ _blas = cache(ThreadpoolController)
 
 
 class ReplayTD(NetworkPlayer):
-    """Learns a game by self-play, in two phases of planned length.
+    """Learns a game by self-play, in phases of planned length.
 
     First come `quick_games`, whose λ-returns are cheap and are used once. Then come
     `careful_games`, whose targets are 2-ply values, learnt by experience replay, while
-    the step size falls to zero. The weights do not depend on the threads.
+    the step size falls to zero. Any `rare_games` are careful games too, with a fresh buffer and
+    step size, and some of them start from made-up positions. The weights do not depend on the threads.
 
     Args:
         env: the game, its name, or any of its environments.
@@ -56,7 +57,7 @@ class ReplayTD(NetworkPlayer):
         buffer_size: the careful turns that are kept. They are saved until the plan ends.
         batch_size: the turns in one step.
         shortlist: how many replies the pruning network passes on. Fewer are quicker.
-        made_up: the share of games that start from a made-up position, if the game has them.
+        made_up: the share of the rare games that start from a made-up position, if any exist.
     """
 
     learning_rate: float = adjustable(positive_number)
@@ -80,11 +81,12 @@ class ReplayTD(NetworkPlayer):
         contrast: float = 10.0,
         quick_games: int = 300_000,
         careful_games: int = 1_700_000,
+        rare_games: int = 0,
         reuse: int = 10,
         buffer_size: int = 300_000,
         batch_size: int = 2048,
         shortlist: int = 8,
-        made_up: float = 0.0,
+        made_up: float = 0.2,
         threads: int = 1,
         seed: int | None = None,
     ) -> None:
@@ -98,8 +100,7 @@ class ReplayTD(NetworkPlayer):
         self.learning_rate, self.lam, self.exploration = learning_rate, lam, exploration
         self.contrast, self.reuse, self.threads = contrast, reuse, threads
         self.batch_size, self.shortlist, self.made_up = batch_size, shortlist, made_up
-        if made_up and not game.made_up_state:
-            raise InputError(f"{game.name} has no made-up positions: leave out made_up")
+        self.rare_games = whole_number("rare_games", rare_games)
         self.quick_games = whole_number("quick_games", quick_games)
         self.careful_games = whole_number("careful_games", careful_games, 1)
         self.buffer_size = whole_number("buffer_size", buffer_size, 1000, 10**7)
@@ -118,7 +119,16 @@ class ReplayTD(NetworkPlayer):
 
     @property
     def planned_games(self) -> int:
+        return self._first_rare + self.rare_games
+
+    @property
+    def _first_rare(self) -> int:
         return self.quick_games + self.careful_games
+
+    @property
+    def _is_at_rest(self) -> bool:
+        """Nothing but the weights is carried into the rare games, so any player can take them."""
+        return self.num_episodes == self._first_rare or self.num_episodes >= self.planned_games
 
     def learn(
         self, total_timesteps: int | None = None, *, episodes: int | None = None, **options: Any
@@ -148,9 +158,15 @@ class ReplayTD(NetworkPlayer):
             # The first games are long and teach much, so they come in smaller rounds.
             n = min(_QUICK_ROUND, 32 + first // 32, self.quick_games - first)
         else:
-            play, n = careful_turns, min(_CAREFUL_ROUND, self.planned_games - first)
+            end = self._first_rare if first < self._first_rare else self.planned_games
+            play, n = careful_turns, min(_CAREFUL_ROUND, end - first)
+        if first == self._first_rare:
+            self._stored = self._fresh = 0
+            for online in self._online:
+                online.start_again()
         games = first + np.arange(min(n, max_games, max_turns))
-        is_made_up = (games + 1) * self.made_up // 1 > games * self.made_up // 1
+        share = self.made_up if first >= self._first_rare else 0.0
+        is_made_up = (games + 1) * share // 1 > games * share // 1
         jobs: list[Callable[[], Any]] = [
             partial(play, self._search(made_up), self._key, part, self.exploration, made_up)
             for made_up in (False, True)
@@ -189,7 +205,9 @@ class ReplayTD(NetworkPlayer):
         """In each phase it falls in a line to zero."""
         if self.num_episodes < self.quick_games:
             return self.learning_rate * (1 - self.num_episodes / self.quick_games)
-        return self.learning_rate * (self.planned_games - self.num_episodes) / self.careful_games
+        if self.num_episodes < self._first_rare:
+            return self.learning_rate * (self._first_rare - self.num_episodes) / self.careful_games
+        return self.learning_rate / 2 * (self.planned_games - self.num_episodes) / self.rare_games
 
     def _choose_turns(self) -> Ints:
         held = min(self._stored, self.buffer_size)
@@ -215,9 +233,10 @@ class ReplayTD(NetworkPlayer):
 
     def _arrays(self) -> dict[str, Array]:
         arrays = super()._arrays() | self._pruning_network.arrays(prefix="scout.")
-        if self.num_episodes < self.planned_games:
-            for name, array in self._buffer._asdict().items():
-                arrays[f"buffer.{name}"] = array[: self._stored]
+        if self._is_at_rest:
+            return arrays
+        for name, array in self._buffer._asdict().items():
+            arrays[f"buffer.{name}"] = array[: self._stored]
         for number, online in enumerate(self._online):
             arrays |= online.arrays(f"student{number}.")
         return arrays

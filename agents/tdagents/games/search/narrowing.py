@@ -75,7 +75,7 @@ class Narrowing(NamedTuple):
             depths[field], worths = depth, self.valuation(plays.probabilities.T)
         order = np.lexsort((~is_played, -worths, -depths, turns))
         best = order[firsts]
-        losses = worths[best] - worths[is_played]
+        losses = (worths[best] - worths[is_played]).round(10)  # a tie that was broken loses nothing
         candidates = plays.take(order), depths[order], is_played[order]
         return Verdicts(plays.results[best], losses, spreads, *candidates)
 

@@ -19,8 +19,11 @@ Turn: TypeAlias = Callable[[int, Ints, Array], Array]
 """(number of the turn, the games that go on, their states) -> the states that the turn leaves"""
 
 
-def play_out(game: Game, states: Array, take_turn: Turn) -> Ints:
-    """The points won in each game by the side that moves first. One that is cut off is drawn."""
+def play_out(game: Game, states: Array, take_turn: Turn, cut_off: Turn | None = None) -> Ints:
+    """The points won in each game by the side that moves first. One that is cut off is drawn.
+
+    Before each turn, `cut_off` may mark games that are to end there.
+    """
     points, going = np.zeros(len(states), np.int64), np.arange(len(states))
     for turn in range(game.max_turns + 1):
         results = outcomes(game, states)
@@ -28,6 +31,8 @@ def play_out(game: Game, states: Array, take_turn: Turn) -> Ints:
         if not goes_on.all():
             points[going[~goes_on]] = results[~goes_on] * (-1) ** turn
             going, states = going[goes_on], states[goes_on]
+        if cut_off and (ends := cut_off(turn, going, states)).any():
+            going, states = going[~ends], states[~ends]
         if len(going) == 0 or turn == game.max_turns:
             break
         states = take_turn(turn, going, states)

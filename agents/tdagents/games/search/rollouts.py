@@ -8,21 +8,25 @@ from typing import Any
 
 import numpy as np
 
+from tdagents.games.plays import PlayFilter
 from tdagents.games.probabilities import (
     Probabilities,
     Valuation,
     certain_outcomes,
     for_the_other_side,
 )
+from tdagents.games.search.endings import known_endings
 from tdagents.games.search.expectimax import Expectimax, Search, check_ply
 from tdagents.games.search.playout import add_in_order, draw_rolls, in_blocks, play_out
 from tdagents.runtime.parallel import check_threads
-from tdenvs.arrays import Array, Floats, Ints
+from tdenvs.arrays import Array, Bools, Floats, Ints
 from tdenvs.errors import whole_number
 from tdenvs.games.checks import checked_states
 from tdenvs.games.game import Game
 
 MAX_GAMES = 10**7
+_STRATIFIED = 2  # turns
+_FOR_LUCK = PlayFilter(3, 0.05)
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,7 @@ def sum_runs(
 
 def rollout_rolls(game: Game, key: int, runs: Ints, turn: int) -> Ints:
     """Every 36 runs have each first roll once, and every 1,296 each pair of first two rolls."""
-    if turn >= 2:
+    if turn >= _STRATIFIED:
         return draw_rolls(game, key, runs, turn)[0]
     n = len(game.rolls)
     order = np.random.default_rng([key, turn]).permutation(game.rolls)
@@ -102,22 +106,33 @@ def _play_runs(
     """The outcome of each game for the side to move, as [run, start, output], less its luck.
 
     A roll's luck is the value of its best play less the mean of that over all rolls. Its
-    expectation is zero whatever the evaluator, so taking it away leaves the mean as it is.
+    expectation is zero whatever the evaluator, so taking it away leaves the mean as it is. So a
+    pruning network may help to measure it, but never picks the play that is made.
     """
     game, run_of, sides = mover.game, runs.repeat(len(starts)), (mover, mover.opponent())
+    judges = [Expectimax(game, side.evaluator, side.valuation, _FOR_LUCK) for side in sides]
     luck = np.zeros((len(run_of), 2 * game.max_points - 1))
+    known = np.full_like(luck, np.nan)
 
     def take_turn(turn: int, going: Ints, states: Array) -> Array:
-        search, rolls = sides[turn % 2], rollout_rolls(game, key, run_of[going], turn)
+        rolls = rollout_rolls(game, key, run_of[going], turn)
         if remove_luck:
-            by_roll = search.replies(states)[1]
+            by_roll = judges[turn % 2].replies(states)[1]
             by_roll = for_the_other_side(by_roll) if turn % 2 else by_roll
             thrown = by_roll[np.arange(len(states)), rolls]
             luck[going, : by_roll.shape[2]] += thrown - game.roll_chances @ by_roll
-        return search.best(states, rolls, ply, value_all=False).results
+        return sides[turn % 2].best(states, rolls, ply, value_all=False).results
 
-    points = play_out(game, np.tile(starts, (len(runs), 1)), take_turn)
-    return (certain_outcomes(points, luck.shape[1]) - luck).reshape(len(runs), len(starts), -1)
+    def look_up(turn: int, going: Ints, states: Array) -> Bools:
+        if turn < _STRATIFIED or not mover.fused or mover.fused.network.sizes[-1] < luck.shape[1]:
+            return np.zeros(len(states), bool)
+        is_known, probabilities = known_endings(mover.fused, states)
+        known[going[is_known]] = for_the_other_side(probabilities) if turn % 2 else probabilities
+        return is_known
+
+    points = play_out(game, np.tile(starts, (len(runs), 1)), take_turn, look_up)
+    outcomes = np.where(np.isnan(known), certain_outcomes(points, luck.shape[1]), known)
+    return (outcomes - luck).reshape(len(runs), len(starts), -1)
 
 
 class _Strata:
