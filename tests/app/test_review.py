@@ -122,6 +122,9 @@ def test_a_folder_gives_the_pr_by_match_and_by_phase(folder, capsys):
         assert MatchState.parse(player["worst_cube"][0]["xgid"]).dice is None
     text = review(capsys, folder, "--ply", 1)[1]
     assert re.search(r"cube\.mat +Ann +\d+\.\d", text)
+    write_match(refereed_match(MatchState(3))[0], folder / "again.mat")
+    twice = review(capsys, folder / "cube.mat", folder / "again.mat", "--ply", 1)[1]
+    assert re.search(r"^Ann .* [-+]50\.0% ", twice, re.MULTILINE)
     assert re.search(r"Middle game +\d+", text)
     assert not re.search(r"-0\.0+\b(?!\d)", text)
 

@@ -182,6 +182,10 @@ class Review:
                         _mistake(v, analysis.game, source) for v in wrong if bool(v.cube) == is_cube
                     ]
                     worst[:] = _largest(self.worst, worst + new)
+        for name, player in here.items():
+            for unit, outcome in player.outcomes.items():
+                outcome.files = 1
+                self._players[name].outcomes[unit].files += 1
         self.games += len(games)
         faults = [f"{source or 'the match'}, {fault}" for fault in faults]
         return MatchReview(source, match.length, list(here.values()), games, faults)

@@ -74,7 +74,7 @@ class Summary:
         return [
             "PR is 500 times the equity lost per decision, so less is better.",
             _ERRORS,
-            "Luck and results are in match winning chance (a match won is +50%), or in points.",
+            "Luck and results are in winning chance per match (a win is +50%), or in total points.",
             "The adjusted result is the result, less the player's luck, plus the opponent's.",
         ]
 
@@ -226,7 +226,7 @@ def _errors(player: PlayerReview) -> list[str]:
 def _outcome(player: PlayerReview, unit: str | None = None) -> list[str]:
     outcome = player.outcomes[unit := unit or player.unit]
     figures = outcome.result, outcome.luck, outcome.luck_adjusted_result
-    return [format(each, "+z.1%" if unit == MATCHES else "+z.2f") for each in figures]
+    return [f"{x / outcome.files:+z.1%}" if unit == MATCHES else f"{x:+z.2f}" for x in figures]
 
 
 def _player_json(player: PlayerReview, cubeless: bool) -> dict[str, Any]:

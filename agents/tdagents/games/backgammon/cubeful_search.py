@@ -184,7 +184,12 @@ class _Tree(NamedTuple):
         """N, for the cube as it is and at so many levels in all."""
         goes_on = outcomes(BACKGAMMON, boards) == UNFINISHED
         if depth and len(boards) and goes_on.all():
-            return self._in_parts(partial(self._mean_over_rolls, levels), boards, cases, depth)
+            # Many rolls leave the same board, above all from the bar. Each is searched once.
+            keys = np.column_stack([boards, cases.astype(np.int32)[:, None].view(np.uint8)])
+            _, firsts, back = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), True, True)
+            mean = partial(self._mean_over_rolls, levels)
+            probabilities, worths = self._in_parts(mean, boards[firsts], cases[firsts], depth)
+            return Values(probabilities[back], worths[back])
         values = self._formula(boards, self.search.network(boards), cases, levels)
         if depth and goes_on.any():
             deeper = self.no_double(boards[goes_on], cases[goes_on], depth, levels)

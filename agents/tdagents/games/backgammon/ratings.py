@@ -65,6 +65,8 @@ class Outcome:
     result: float = 0.0
     luck: float = 0.0
     opponent_luck: float = 0.0
+    files: int = 0
+    """How many matches or sessions these are the sums of."""
 
     @property
     def luck_adjusted_result(self) -> float:
