@@ -35,10 +35,16 @@ for _title in "Backgammon", "TicTacToe", "Othello":
         "aec", f"td/{_title.lower()}-v0", "tdenvs.games.aec:GameAECEnv", kwargs=_game
     )
 
+gym.register("TDBackgammonMatch-v0", entry_point="tdenvs.backgammon.match_envs:MatchEnv")
+pettingzoo.register("aec", "td/backgammon_match-v0", "tdenvs.backgammon.match_envs:MatchAECEnv")
+
 gym.register("TDBaird-v0", entry_point="tdenvs.tabular.baird:Baird", max_episode_steps=10_000)
 gym.register("TDTMaze-v0", entry_point="tdenvs.tmaze:TMaze", max_episode_steps=10_000)
 gym.register(
     "TDSineAmplitude-v0",
     entry_point="tdenvs.sine:SineAmplitudeEnv",
     vector_entry_point="tdenvs.sine:SineAmplitudeVectorEnv",
+    # It checks the order of calls itself, and the two wrappers would take a quarter of a step.
+    order_enforce=False,
+    disable_env_checker=True,
 )
