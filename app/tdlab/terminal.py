@@ -3,8 +3,7 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from tdagents.runtime.progress import progress_bar
@@ -36,28 +35,6 @@ def _without_nan(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-@contextmanager
-def compile_notice() -> Iterator[None]:
-    """Say so if Numba has to compile anything."""
-    from numba.core import event
-
-    class Notice(event.Listener):  # type: ignore[misc]
-        said = False
-
-        def on_start(self, _: object) -> None:
-            if not self.said:
-                self.said = True
-                say(
-                    "Compiling for this machine. It takes up to half a minute, the first time only."
-                )
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Notice()):
-        yield
-
-
 def run_until_stopped(
     work: Callable[[Callable[[Any], None]], object], describe: Callable[[Any], tuple[float, str]]
 ) -> tuple[Any, bool]:
@@ -66,7 +43,7 @@ def run_until_stopped(
     Returns the last result, and whether Ctrl-C cut the work short.
     """
     latest: list[Any] = []
-    with compile_notice(), progress_bar() as advance:
+    with progress_bar() as advance:
 
         def note(result: Any) -> None:
             latest[:] = [result]

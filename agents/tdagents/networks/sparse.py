@@ -12,7 +12,16 @@ import numpy as np
 from tdenvs.arrays import Floats, Ints
 from tdenvs.compiled import inline, subroutine, unrolled
 from tdenvs.compiled.packing import store_nonzero
-from tdenvs.compiled.simd import HAS_AVX512, LANES, folded, load, load_block, padded, store, store_block
+from tdenvs.compiled.simd import (
+    HAS_AVX512,
+    LANES,
+    folded,
+    load,
+    load_block,
+    padded,
+    store,
+    store_block,
+)
 
 MAX_UNITS = 4096
 _IN_REGISTERS = 16 if HAS_AVX512 else 5  # vectors of sums

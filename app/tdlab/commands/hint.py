@@ -6,7 +6,7 @@ from typer import Option
 
 from tdlab.commands import advice
 from tdlab.commands.options import AsJson, Threads
-from tdlab.terminal import compile_notice, show
+from tdlab.terminal import show
 
 if TYPE_CHECKING:
     from tdagents.games.player import RankedPlay
@@ -34,17 +34,16 @@ def hint(
     adviser, depth = advice.find_adviser(player, ply, usual_ply=3 if state else 2)
     # Below 4-ply, starting the threads would take longer than the search.
     options: dict[str, Any] = {"state": state, "threads": threads or (1 if depth < 4 else None)}
-    with compile_notice():
-        if dice:
-            ranking = adviser.rank(position, dice, depth, **options if state else {})
-            facts, lines = _plays(ranking, top)
-        elif reason := question.why_no_double:
-            equity = adviser.value(position, ply=depth, **options)
-            facts = {"should_double": False, "why_no_double": reason, "no_double": equity}
-            lines = [f"No double is allowed: {reason}. X's equity is {equity:+z.3f}."]
-        else:
-            assert state
-            facts, lines = advice.cube_answer(adviser.cube(position, ply=depth, **options), state)
+    if dice:
+        ranking = adviser.rank(position, dice, depth, **options if state else {})
+        facts, lines = _plays(ranking, top)
+    elif reason := question.why_no_double:
+        equity = adviser.value(position, ply=depth, **options)
+        facts = {"should_double": False, "why_no_double": reason, "no_double": equity}
+        lines = [f"No double is allowed: {reason}. X's equity is {equity:+z.3f}."]
+    else:
+        assert state
+        facts, lines = advice.cube_answer(adviser.cube(position, ply=depth, **options), state)
     about = question.facts() | {"player": player, "ply": depth}
     show(about | facts, [*question.heading(), "", *lines], as_json)
 

@@ -18,7 +18,7 @@ from tdlab.commands.options import (
     read_layers,
 )
 from tdlab.commands.runs import guarded_output
-from tdlab.terminal import compile_notice, counted, say, show
+from tdlab.terminal import counted, say, show
 
 _TEST_GAMES = 2000
 _SHARE_OF_LEAD = 0.5
@@ -50,7 +50,7 @@ def imitate(
     seed = agent.seed
     output = context.with_resource(guarded_output(out, "imitation", may_replace=overwrite))
     path = output.path
-    with compile_notice(), progress_bar() as advance:
+    with progress_bar() as advance:
         found = MatchFiles(files, encoding)
         if path.resolve() in (file.resolve() for file in found.files):
             raise InputError(f"{path} is one of the match files: choose another --out")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from tdlab.commands.options import AsJson, Cluster, GameName, Overwrite, Threads, on_cluster
-from tdlab.terminal import compile_notice, counted, run_until_stopped, say, show
+from tdlab.terminal import counted, run_until_stopped, say, show
 
 if TYPE_CHECKING:
     from tdagents.games.arena.tally import MatchResult
@@ -129,19 +129,16 @@ def _with_a_human(
 
     seed = secrets.randbits(31) if seed is None else whole_number("seed", seed)
     points, outcomes, status = list[float](), list[int](), 0
-    with compile_notice():
-        table = Table(game, first, second, seed)
-        try:
-            for number in range(
-                whole_number("games", table.n_seats if games is None else games, 1)
-            ):
-                won, outcome = table.play(number)
-                say(f"{first} {('draws', 'wins', 'loses')[outcome]}, and scores {won:g}")
-                points.append(won)
-                outcomes.append(outcome)
-        except (EOFError, KeyboardInterrupt) as stop:
-            say("Stopped. The unfinished game does not count.")
-            status = 130 if isinstance(stop, KeyboardInterrupt) else 0
+    table = Table(game, first, second, seed)
+    try:
+        for number in range(whole_number("games", table.n_seats if games is None else games, 1)):
+            won, outcome = table.play(number)
+            say(f"{first} {('draws', 'wins', 'loses')[outcome]}, and scores {won:g}")
+            points.append(won)
+            outcomes.append(outcome)
+    except (EOFError, KeyboardInterrupt) as stop:
+        say("Stopped. The unfinished game does not count.")
+        status = 130 if isinstance(stop, KeyboardInterrupt) else 0
     wins, draws, losses = map(outcomes.count, (1, 0, -1))
     lines = [
         f"{first} against {second}, {counted(len(points), 'game')} of {game}, seed {seed}",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from tdlab.commands.runs import RUNS
-from tdlab.terminal import compile_notice, say
+from tdlab.terminal import say
 
 if TYPE_CHECKING:
     from tdenvs.backgammon import MatchState
@@ -40,8 +40,7 @@ def play(
     rules = match_rules(length or 0, jacoby, beavers, cubeless) if has_rules else None
     with listen(port) as listener:
         port = listener.getsockname()[1]
-        with compile_notice():
-            session = new_session(player or "best", rules, seed)
+        session = new_session(player or "best", rules, seed)
         with Storage(RUNS, Command(port, player, str(rules) if rules else None, seed)) as storage:
             if not new and storage.resume(session):
                 say(f"Going on with the match in {storage.path}. --new starts another.")

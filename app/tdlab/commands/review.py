@@ -11,7 +11,7 @@ from tdlab.commands import advice
 from tdlab.commands.match_files import Encoding, Files, MatchFiles
 from tdlab.commands.options import AsJson, Cluster, Overwrite, Threads, on_cluster
 from tdlab.commands.runs import guarded_output
-from tdlab.terminal import compile_notice, say, show
+from tdlab.terminal import say, show
 
 
 def review(
@@ -49,7 +49,7 @@ def review(
     judge, depth = advice.find_adviser(player, ply, usual_ply=2 if cubeless else 3)
     totals = Review(judge, depth, worst, threads, cubeless=cubeless, keep_games=bool(html))
     matches, names, stopped = MatchFiles(files, encoding), set[str](), False
-    with on_cluster(cluster), compile_notice(), progress_bar() as advance:
+    with on_cluster(cluster), progress_bar() as advance:
 
         def tell(done: int, share: float) -> None:
             advance((done + share) / len(matches.files), f"{totals.games:,} games")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from tdlab.terminal import compile_notice, say
+from tdlab.terminal import say
 
 if TYPE_CHECKING:
     from tdenvs.backgammon.match_players import MatchPlayer
@@ -33,8 +33,7 @@ def serve(
     from tdlab.line_server import serve_forever
 
     seed = whole_number("--seed", seed)
-    with compile_notice():
-        found = _ready_player(player, ply)
+    found = _ready_player(player, ply)
     rules = {"jacoby": jacoby, "beavers": beavers, "cubeless": cubeless}
     with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
         address = f"{HOST}:{listener.getsockname()[1]}"

@@ -20,7 +20,7 @@ from tdlab.commands.options import (
     read_layers,
 )
 from tdlab.commands.runs import guarded_output, latest_path
-from tdlab.terminal import compile_notice, say, show
+from tdlab.terminal import say, show
 
 if TYPE_CHECKING:
     from tdagents.training.run import TrainingRun
@@ -216,7 +216,7 @@ def _command(name: str, options: dict[str, Any]) -> str:
 def _watch(run: "TrainingRun") -> bool:
     """Run it with a progress bar and a line for each score. False if Ctrl-C stopped it."""
     task, told = run.task, len(run.curve)
-    with compile_notice(), progress_bar() as advance:
+    with progress_bar() as advance:
 
         def watch(run: "TrainingRun") -> None:
             nonlocal told

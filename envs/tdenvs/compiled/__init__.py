@@ -9,14 +9,18 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 
 from tdenvs.compiled.cache import keep_on_disk
+from tdenvs.compiled.notice import NOTICE
 from tdenvs.compiled.pipeline import UNROLLED, CalleePipeline, KernelPipeline
 from tdenvs.errors import InputError
 
 if numba.config.DISABLE_JIT:
     raise InputError("tdlab's kernels run only when compiled: unset NUMBA_DISABLE_JIT")
+
+event.register("numba:compile", NOTICE)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -3,27 +3,30 @@
 import multiprocessing
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from typing import Any
+
+from numba.core import event
+
+from tdenvs.compiled.cache import PACKAGES
 
 MESSAGE = "Compiling for this machine. It takes some seconds, the first time only."
 
 
-class Notice:
-    """Said once, on standard error, when compiling has taken so many seconds in all."""
+class Notice(event.Listener):  # type: ignore[misc]
+    """Said once, on standard error, when tdlab's code has taken so many seconds to compile."""
 
     def __init__(self, patience: float) -> None:
-        self.patience = patience
-        self.is_said = False
-        self._depth, self._since = 0, 0.0
+        self.patience, self.is_said = patience, False
+        self._depth, self._since = 0, 0.0  # compiles nest, and Numba's lock keeps out other threads
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        """Around the compiling of each function. They nest, and Numba's lock keeps out threads."""
-        self._count(+1)
-        try:
-            yield
-        finally:
+    def on_start(self, started: Any) -> None:
+        module = str(started.data["dispatcher"].__module__)
+        if self._depth or module.partition(".")[0] in PACKAGES:
+            self._count(+1)
+
+    def on_end(self, _: Any) -> None:
+        if self._depth:
             self._count(-1)
 
     def _count(self, deeper: int) -> None:
@@ -38,4 +41,4 @@ class Notice:
                     print(MESSAGE, file=sys.stderr, flush=True)
 
 
-waiting = Notice(patience=1.0)
+NOTICE = Notice(patience=1.0)

@@ -7,22 +7,26 @@ and only a kernel goes further. That needs private names: without them, Numba wo
 
 import gc
 import re
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 from llvmlite import ir
-from numba.core import codegen, compiler
-
-from tdenvs.compiled.notice import waiting
+from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes
+from numba.core.ir import Assign
 
 UNROLLED: set[Any] = set()
 """The functions whose loops LLVM may unroll, though their lengths are unknown."""
 
 _Library: Any = getattr(codegen, "JITCodeLibrary", object)
+_UsualLower: Any = getattr(lowering, "Lower", object)
+_UsualLowering: Any = getattr(typed_passes, "NativeLowering", compiler_machinery.LoweringPass)
 _PRIVATE_NAMES = {
+    "lower": "delvar _find_singly_assigned_variable",
+    "lowering": "lowering_class",
     "context": "get_executable get_env_name subtarget",
     "codegen": "_module_pass_manager _pass_builder _engine set_env",
     "library": """_final_module _linking_libraries _finalized _reload_init _optimize_functions
@@ -122,10 +126,38 @@ def _jumps_back(block: Any, target: Any) -> bool:
     return bool(here and there and int(there[1]) <= int(here[1]))
 
 
+class _Lower(_UsualLower):  # type: ignore[misc]
+    """Numba keeps variables in memory, and copies a whole tuple out of it at each use."""
+
+    def _find_singly_assigned_variable(self) -> None:
+        super()._find_singly_assigned_variable()
+        is_plain = not (self.func_ir.func_id.is_generator or self.context.enable_nrt)
+        if is_plain and hasattr(self, "_singly_assigned_vars"):
+            lines = (line for block in self.blocks.values() for line in block.body)
+            times_set = Counter(line.target.name for line in lines if isinstance(line, Assign))
+            # What the first block sets for good, such as the arguments, is known everywhere.
+            first = (line.target.name for line in self.blocks[self.firstblk].find_insts(Assign))
+            self._singly_assigned_vars |= {name for name in first if times_set[name] == 1}
+
+    def delvar(self, name: str) -> None:
+        if self.context.enable_nrt:  # otherwise there is no reference to count
+            super().delvar(name)
+
+
+class _Lowering(_UsualLowering):  # type: ignore[misc]
+    _name = "tdlab_lowering"
+    lowering_class = _Lower
+
+
+with suppress(TypeError):  # without its base, it is abstract
+    compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)(_Lowering)
+
+
 @cache
 def _has_private_names(generator: Any, context_class: type) -> bool:
     library = generator.create_library("probe")
     owners = {"context": context_class, "codegen": generator, "library": library}
+    owners |= {"lower": _UsualLower, "lowering": _UsualLowering}
     return type(library) is _Library and all(
         hasattr(owners[owner], name)
         for owner, names in _PRIVATE_NAMES.items()
@@ -146,12 +178,18 @@ class _Pipeline(compiler.Compiler):  # type: ignore[misc]
 
     def define_pipelines(self) -> Any:
         """Without the passes that have nothing to do here, which are a tenth of Numba's time."""
+        pipelines = super().define_pipelines()
+        if not isinstance(self.state.library, _Part):
+            return pipelines
         idle = {"NopythonRewrites"}  # it fuses expressions that allocate arrays
         if not any(hasattr(each, "co_code") for each in self.state.func_id.code.co_consts):
             idle |= {"InlineClosureLikes"}
-        pipelines = super().define_pipelines()
         for pipeline in pipelines:
-            pipeline.passes[:] = [each for each in pipeline.passes if each[0].__name__ not in idle]
+            pipeline.passes[:] = [
+                (_Lowering if step is _UsualLowering else step, what)
+                for step, what in pipeline.passes
+                if step.__name__ not in idle
+            ]
         return pipelines
 
 
@@ -164,8 +202,7 @@ class CalleePipeline(_Pipeline):
         if key not in _CALLEES:
             if library := self.start_library(_Callee, function):
                 self._make_no_machine_code(library)
-            with waiting():
-                _CALLEES[key] = super().compile_extra(function)
+            _CALLEES[key] = super().compile_extra(function)
         return _CALLEES[key]._replace(metadata={})  # each dispatcher puts its own timers there
 
     def _make_no_machine_code(self, library: Any) -> None:
@@ -186,7 +223,7 @@ class KernelPipeline(_Pipeline):
 
     def compile_extra(self, function: Any) -> Any:
         self.start_library(_Kernel, function)
-        with waiting(), _no_garbage_collection():
+        with _no_garbage_collection():
             return super().compile_extra(function)
 
 
@@ -199,4 +236,7 @@ def _no_garbage_collection() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            if gc.get_freeze_count() == 0:  # this way they join the oldest, with no search
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

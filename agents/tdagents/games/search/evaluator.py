@@ -107,9 +107,8 @@ class FusedNetwork(threading.local):
             turns, listed, _ = self._pruner.plays(
                 states[part], rolls[part], shortlist, False, prices[part]
             )
-            self._pick_from_lists(
-                turns, listed, prices[part], best.results[part], best.probabilities[part]
-            )
+            room = np.empty_like(best.turns[part]), best.results[part], best.probabilities[part]
+            self._pick_from_lists(listed, turns, prices[part], *BEST_ONLY, *room)
         return best
 
     def _room(self, n: int, valued: bool) -> Plays:
@@ -129,13 +128,13 @@ class FusedNetwork(threading.local):
 
     @cached_property
     def _list_best_plays(self) -> Direct:
-        return Direct(scoring.list_best_plays, self.game, self.scorer, examples=self._one_turn)
+        fixed = self.game, self.scorer, False
+        return Direct(scoring.list_best_plays, *fixed, examples=self._one_turn)
 
     @cached_property
     def _pick_from_lists(self) -> Direct:
-        turns, results, probabilities = self._room(1, True)
-        examples = turns, results, _for_money(1), results, probabilities
-        return Direct(scoring.pick_from_lists, self.game, self.scorer, examples=examples)
+        fixed = self.game, self.scorer, True
+        return Direct(scoring.list_best_plays, *fixed, examples=self._one_turn)
 
 
 def _for_money(turns: int) -> Floats:

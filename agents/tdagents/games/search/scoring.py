@@ -241,8 +241,9 @@ def _list_best(
 def list_best_plays(
     game: Game,
     scorer: Scorer,
+    are_shortlists: bool,
     states: Array,
-    rolls: Ints,
+    numbers: Ints,
     prices: Floats,
     keep: int,
     margin: float,
@@ -252,44 +253,31 @@ def list_best_plays(
 ) -> int:
     """List each turn's best plays, as its number, an afterstate and the mover's probabilities.
 
+    A turn is a state and the number of a roll. Or `states` and `numbers` are shortlists to pick
+    from: the afterstates and turns that this listed for another network.
+
     `probabilities` may have no columns, and then a play with no rival is not scored. So may
     `prices`, which holds each turn's gammon prices, and then the plays are valued for money.
     """
-    listed = 0
-    for turn in range(len(states)):
-        n = game.results(states[turn], rolls[turn], scorer.results)
-        if n > 1 or probabilities.shape[1]:
-            score_results(game, scorer, states[turn], n)
-            _reprice(scorer, n, prices[turn])
-        candidates, rest = scorer.results[:n], probabilities[listed:]
+    listed = end = 0
+    for turn in range(numbers[-1] + 1 if are_shortlists else len(states)):
+        if are_shortlists:
+            first, end = end, end + 1
+            while end < len(numbers) and numbers[end] == turn:
+                end += 1
+            candidates, near = states[first:end], states[first][: CELLS if end > first + 1 else 0]
+        else:
+            n = game.results(states[turn], numbers[turn], scorer.results)
+            game.pass_turn(states[turn], scorer.results[-1])
+            candidates, near = scorer.results[:n], scorer.results[-1]
+        if len(candidates) > 1 or probabilities.shape[1]:
+            _score(game, scorer, candidates, near)
+            _reprice(scorer, len(candidates), prices[turn])
+        rest = probabilities[listed:]
         for _ in range(_list_best(scorer, candidates, keep, margin, results[listed:], rest)):
             turns[listed] = turn
             listed += 1
     return listed
-
-
-@kernel
-def pick_from_lists(
-    game: Game,
-    scorer: Scorer,
-    turns: Ints,
-    listed: Array,
-    prices: Floats,
-    results: Array,
-    probabilities: Floats,
-) -> None:
-    """The best play of each turn, of those that `list_best_plays` listed for another network."""
-    first = 0
-    for turn in range(len(results)):
-        end = first + 1
-        while end < len(turns) and turns[end] == turn:
-            end += 1
-        candidates, has_rivals = listed[first:end], end > first + 1
-        if has_rivals or probabilities.shape[1]:
-            _score(game, scorer, candidates, candidates[0][: CELLS if has_rivals else 0])
-            _reprice(scorer, len(candidates), prices[turn])
-        _list_best(scorer, candidates, 1, 0.0, results[turn:], probabilities[turn:])
-        first = end
 
 
 @kernel
