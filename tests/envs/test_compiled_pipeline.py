@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from numba.core import event
 
-from tdenvs.compiled import inline, kernel, notice, subroutine, unrolled
+from tdenvs.compiled import hot, inline, kernel, notice, subroutine
 from tdenvs.compiled.random import below, reseed
 
 PROGRAM = """
@@ -112,7 +112,7 @@ def test_loops_stay_rolled_unless_a_function_asks():
 
         return total
 
-    rolled, free = kernel(make()), kernel(unrolled(make()))
+    rolled, free = kernel(make()), kernel(hot(make()))
     assert rolled(np.arange(9.0)) == free(np.arange(9.0)) == 36
     rule = "llvm.loop.unroll.runtime.disable"
     assert [rule in k.inspect_llvm(k.signatures[0]) for k in (rolled, free)] == [True, False]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tdenvs.arrays import Array, Bools, Floats
-from tdenvs.compiled import inline
+from tdenvs.compiled import hot, inline
 from tdenvs.compiled.random import below, uniform
 
 
@@ -19,6 +19,7 @@ class Best(NamedTuple):
 
 
 @inline
+@hot
 def best_allowed(values: Floats, allowed: Bools) -> Best:
     best, runner_up, action = -np.inf, -np.inf, 0
     for b in range(len(values)):

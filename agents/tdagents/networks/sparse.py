@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdenvs.arrays import Floats, Ints
-from tdenvs.compiled import inline, subroutine, unrolled
+from tdenvs.compiled import hot, inline, subroutine
 from tdenvs.compiled.packing import store_nonzero
 from tdenvs.compiled.simd import (
     HAS_AVX512,
@@ -59,7 +59,7 @@ def list_nonzero(dense: Floats, n_rows: int, width: int, rows: SparseRows) -> No
 
 
 @inline
-@unrolled
+@hot
 def _sums(
     n: int, column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, out: Floats
 ) -> int:

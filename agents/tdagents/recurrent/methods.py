@@ -8,7 +8,7 @@ from tdagents.networks.optimizers import flushed
 from tdagents.recurrent.layer import BLOCK, Layer, add_block, load_block, row, store_block
 from tdagents.recurrent.network import RecurrentNetwork, add_gradients, step_backward
 from tdenvs.arrays import Array
-from tdenvs.compiled import inline
+from tdenvs.compiled import hot, inline
 from tdenvs.compiled.simd import HAS_AVX512, LANES, load, padded, splat, store
 
 METHODS = ("one-step", "bptt", "rtrl")
@@ -92,6 +92,7 @@ def next_sensitivities(net: RecurrentNetwork, step: Array, b: int, s: Array, new
 
 
 @inline
+@hot
 def add_through_context(gradient: Array, b: int, delta: Array, s: Array, n_context: int) -> None:
     sums = load_block(gradient, b * BLOCK)
     for k in range(n_context):
@@ -100,6 +101,7 @@ def add_through_context(gradient: Array, b: int, delta: Array, s: Array, n_conte
 
 
 @inline
+@hot
 def add_own_input(new: Array, layer: Layer, step: Array, b: int) -> None:
     """A weight w_ij acts directly on unit i alone, through its source z_j, or 1 for a bias."""
     for p in range(0, BLOCK, LANES):

@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 
 from tdenvs.compiled.cache import keep_on_disk
 from tdenvs.compiled.notice import NOTICE
-from tdenvs.compiled.pipeline import UNROLLED, CalleePipeline, KernelPipeline
+from tdenvs.compiled.pipeline import HOT, CalleePipeline, KernelPipeline
 from tdenvs.errors import InputError
 
 if numba.config.DISABLE_JIT:
@@ -55,7 +55,7 @@ def subroutine(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=False, **OPTIONS)(function))
 
 
-def unrolled(function: Function) -> Function:
-    """Let LLVM unroll this function's own loops. For a hot, short loop: it is slow to compile."""
-    UNROLLED.add(function)
+def hot(function: Function) -> Function:
+    """Optimise a function by itself too, and let its loops be unrolled. It is slow to compile."""
+    HOT.add(function)
     return function

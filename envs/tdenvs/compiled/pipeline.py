@@ -18,8 +18,8 @@ from llvmlite import ir
 from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes
 from numba.core.ir import Assign
 
-UNROLLED: set[Any] = set()
-"""The functions whose loops LLVM may unroll, though their lengths are unknown."""
+HOT: set[Any] = set()
+"""The functions that LLVM optimises by themselves first, and whose loops it may unroll."""
 
 _Library: Any = getattr(codegen, "JITCodeLibrary", object)
 _UsualLower: Any = getattr(lowering, "Lower", object)
@@ -37,16 +37,19 @@ _PRIVATE_NAMES = {
 class _Part(_Library):  # type: ignore[misc]
     """One function as intermediate code, tidied but not optimised."""
 
-    is_unrolled = False
+    is_hot = False
     environment: tuple[str, Any] | None = None
 
     def add_ir_module(self, module: Any) -> None:
-        if not self.is_unrolled:
+        if not self.is_hot:
             _keep_loops_rolled(module)
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         """Shrink it before it is copied into its callers."""
+        if self.is_hot:
+            super()._optimize_functions(module)
+            return
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
         passes.add_instruction_combine_pass()
@@ -172,7 +175,7 @@ class _Pipeline(compiler.Compiler):  # type: ignore[misc]
         if not _has_private_names(context.codegen(), type(context)):
             return None
         library = self.state.library = kind(context.codegen(), function.__qualname__)
-        library.is_unrolled = function in UNROLLED
+        library.is_hot = function in HOT
         library.enable_object_caching()
         return library
 

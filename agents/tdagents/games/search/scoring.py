@@ -133,15 +133,31 @@ def _estimate(game: Game, scorer: Scorer, states: Array, near: Array) -> None:
         for at in range(0, len(computed), LANES):
             store(computed_near, at, load(computed, at))
     x.starts[0] = end
-    for r in range(len(states)):
-        if len(near):
-            end = _list_changes(game, near, states[r], x, end)
-        else:
-            end = _list_inputs(game, states[r], x, end)
-        end = _list_computed(game, scorer, states[r], computed, end)
-        store(x.amounts, end, 0.0)  # rows too are padded to fours
-        x.starts[r + 1] = end = end + (x.starts[r] - end) % 4
+    if len(near) and len(computed) == 0:  # apart, this loop keeps all it needs in registers
+        _list_plays(game, near, states, x)
+    else:
+        for r in range(len(states)):
+            if len(near):
+                end = _list_changes(game, near, states[r], x, end)
+            else:
+                end = _list_inputs(game, states[r], x, end)
+            end = _end_row(x, r, _list_computed(game, scorer, states[r], computed, end))
     forward(scorer.network, work, len(states))
+
+
+@inline
+def _list_plays(game: Game, near: Array, states: Array, x: SparseRows) -> None:
+    end = x.starts[0]
+    for r in range(len(states)):
+        end = _end_row(x, r, _list_changes(game, near, states[r], x, end))
+
+
+@inline
+def _end_row(x: SparseRows, r: int, end: int) -> int:
+    """Pad it to a multiple of four entries, so that the loop over them is easy to foresee."""
+    store(x.amounts, end, 0.0)
+    x.starts[r + 1] = end = end + (x.starts[r] - end) % 4
+    return end
 
 
 @inline
@@ -190,8 +206,13 @@ def score_results(game: Game, scorer: Scorer, state: Array, n: int) -> None:
 @inline
 def _score(game: Game, scorer: Scorer, results: Array, near: Array) -> None:
     evaluate(game, scorer, results, near)
-    for k in range(len(results)):
-        scorer.equities[k] = -equity(scorer.work.outputs[k])
+    y, usual = scorer.work.outputs, 2 * game.max_points - 1
+    if y.shape[1] == usual:  # a constant, so the loop in `equity` is compiled away
+        for k in range(len(results)):
+            scorer.equities[k] = -equity(y[k, :usual])
+    else:
+        for k in range(len(results)):
+            scorer.equities[k] = -equity(y[k])
 
 
 @inline
