@@ -1,4 +1,4 @@
-"""How strong a player is: matches against gnubg-nn, and the error rate on scored decisions.
+"""How strong a player is: matches against the peers, and the error rate on scored decisions.
 
     python benchmarks/strength.py best --games 100000 --decisions decisions.jsonl
 
@@ -32,6 +32,10 @@ def losses(player: Player, path: Path) -> list[float]:
 def find(name: str) -> Player:
     if name.startswith("gnubg-nn"):
         return GnubgPlayer(ply=int(name.partition("@")[2] or 1))
+    if name.startswith("sage"):
+        from sage_peer import SagePlayer
+
+        return SagePlayer(ply=int(name.partition("@")[2] or 1))
     found: Player = find_player(Position.game, name)
     return found
 
@@ -40,9 +44,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("players", nargs="+", help="as for tdlab match, or gnubg-nn")
+    parser.add_argument("players", nargs="+", help="as for tdlab match, gnubg-nn or sage")
     parser.add_argument("--against", nargs="*", default=["pubeval", "gnubg-nn"])
     parser.add_argument("--games", type=int, default=10_000)
+    parser.add_argument("--luck", action="store_true", help="give luck-adjusted scores too")
     parser.add_argument("--decisions", type=Path)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -54,12 +59,18 @@ def main() -> None:
             print(f"{name}: error rate {lost.mean():.2f} ± {error:.2f}", flush=True)
         for opponent in options.against:
             result = tdagents.match(
-                player.game, player, find(opponent), options.games, seed=options.seed
+                player.game,
+                player,
+                find(opponent),
+                options.games,
+                seed=options.seed,
+                luck=options.luck,
             )
+            fair = "; luck-adjusted {luck_adjusted:+.4f} ± {luck_adjusted_error:.4f}" * options.luck
             print(
                 f"{name} against {opponent}: {result.points_per_game:+.4f} ± "
                 f"{result.standard_error:.4f} points a game, "
-                f"{result.win_rate:.2%} of {result.games:,} won",
+                f"{result.win_rate:.2%} of {result.games:,} won{fair.format(**vars(result))}",
                 flush=True,
             )
 

@@ -143,7 +143,7 @@ def rollout_case(name: str, what: str, reduce_variance: bool, usual: int) -> Cas
         "games",
         "games",
         {"GNU Backgammon": partial(peer_rolling_out, reduce_variance)},
-        {10 * usual: 8},
+        {10 * usual: 10} if reduce_variance else {},
     )
 
 

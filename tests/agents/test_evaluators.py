@@ -8,10 +8,10 @@ import pytest
 import plain_networks as plain
 import tdagents
 from game_trees import children, tictactoe_losses
-from tdagents.games.player import SearchingPlayer
 from tdagents.games.plays import UNFILTERED
 from tdagents.games.search.expectimax import Search
 from tdagents.games.search.rollouts import roll_out
+from tdagents.games.searching_player import SearchingPlayer
 from tdenvs.backgammon import Position
 from tdenvs.backgammon.dice import DICE
 from tdenvs.errors import InputError

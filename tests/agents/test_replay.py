@@ -1,4 +1,5 @@
 import copy
+import random
 
 import gymnasium as gym
 import numpy as np
@@ -20,9 +21,10 @@ from tdagents.games.search.evaluator import FusedNetwork
 from tdagents.games.search.playout import draw_rolls
 from tdagents.networks.network import new_network
 from tdagents.networks.soap import Soap
-from tdenvs.backgammon import Position
+from tdenvs.backgammon import Position, made_up
 from tdenvs.backgammon.rules import HALF
 from tdenvs.errors import InputError
+from tdenvs.games.checks import checked_turns
 from tdenvs.games.states import features, legal_results
 
 GAME = Position.game
@@ -203,3 +205,23 @@ def test_it_learns_a_game_with_no_dice_that_is_shorter_than_a_batch():
     agent = ReplayTD("tictactoe", hidden=(32, 16), seed=0, **plan)
     before = tictactoe_losses(agent)
     assert tictactoe_losses(agent.learn()) < before / 2
+
+
+@pytest.mark.parametrize("kind", made_up.KINDS)
+def test_made_up_positions_are_possible_and_unfinished(kind):
+    rng = random.Random(0)
+    states = np.array([made_up.made_up_state(rng, kind) for _ in range(2000)])
+    checked_turns(Position.game, states, np.zeros(len(states), int))
+    assert len({state.tobytes() for state in states}) > 1900
+
+
+def test_rare_games_may_be_added_to_a_finished_player(tmp_path):
+    plan = {"hidden": 8, "quick_games": 20, "careful_games": 20, "buffer_size": 1000, "seed": 0}
+    whole = tdagents.ReplayTD(rare_games=600, **plan).learn()
+    tdagents.ReplayTD(**plan).learn().save(tmp_path / "finished")
+    added = tdagents.load(tmp_path / "finished", rare_games=600, threads=2).learn(episodes=192)
+    added.save(tmp_path / "midway")
+    resumed = tdagents.load(tmp_path / "midway").learn()
+    np.testing.assert_array_equal(resumed.network.weights, whole.network.weights)
+    usual = tdagents.load(tmp_path / "finished", rare_games=600, made_up=0).learn()
+    assert not np.array_equal(usual.network.weights, whole.network.weights)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,18 +21,17 @@ from tdagents.games.probabilities import Probabilities, equity
 from tdagents.games.search.evaluator import NetworkEvaluator
 from tdagents.games.search.expectimax import Search, check_ply
 from tdagents.games.search.rollouts import RolloutResult, roll_out
+from tdagents.games.searching_player import BackgammonPlayer, SearchingPlayer
 from tdagents.networks.network import hidden_sizes, new_network
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.backgammon.dice import DICE
-from tdenvs.backgammon.match_players import rolls_of
 from tdenvs.backgammon.match_state import MatchState, check_state
 from tdenvs.backgammon.position import Play, Position
-from tdenvs.backgammon.referee import CubeChoice
 from tdenvs.errors import InputError, one_of, real_number, whole_number
 from tdenvs.games.game import Game
 from tdenvs.games.moves import Board, Move
 from tdenvs.games.opponents import ModelPlayer
-from tdenvs.games.players import Player, TrustedPlayer, overrides
+from tdenvs.games.players import Player, overrides
 
 
 class RankedPlay(NamedTuple):
@@ -339,53 +338,3 @@ class _ChoosingPlayer:
         if not all(isinstance(play, Play) for play in plays):
             raise InputError("choose must return a Play, as from position.plays(dice)")
         return np.array([play.result.state for play in plays])
-
-
-class SearchingPlayer(TrustedPlayer):
-    def __init__(self, search: Search, ply: int) -> None:
-        self.game, self.search, self.ply = search.game, search, check_ply(ply)
-
-    def _play(self, states: Array, rolls: Ints, draws: Floats) -> Array:
-        return self.search.unchecked.best(states, rolls, self.ply, value_all=False).results
-
-    def predict(
-        self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
-        deterministic: bool = False,
-        action_masks: Any = None,
-    ) -> tuple[Any, Any]:
-        return best_actions(self.search.unchecked, self.ply, observation, action_masks), None
-
-
-class BackgammonPlayer(SearchingPlayer):
-    """It is a `MatchPlayer` too."""
-
-    def __init__(self, search: Search, ply: int, evaluator: NetworkEvaluator) -> None:
-        super().__init__(search, ply)
-        self.evaluator = evaluator
-
-    @cached_property
-    def strategy(self) -> CubefulStrategy:
-        return CubefulStrategy(CubefulSearch(self.evaluator), self.ply)
-
-    def cube_choices(self, boards: Array, states: Sequence[MatchState]) -> list[CubeChoice]:
-        return self.strategy.cube_choices(boards, states)
-
-    def match_plays(self, boards: Array, states: Sequence[MatchState], draws: Floats) -> Array:
-        if all(state.is_cubeless_money for state in states):
-            return self._play(boards, rolls_of(states), draws)
-        return self.strategy.match_plays(boards, states, draws)
-
-    def predict(
-        self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
-        deterministic: bool = False,
-        action_masks: Any = None,
-    ) -> tuple[Any, Any]:
-        if shows_the_cube(self.game, observation):
-            return cubeful_actions(self.strategy, observation, action_masks), None
-        return super().predict(observation, action_masks=action_masks)

@@ -93,7 +93,8 @@ def _score_lines(result: "MatchResult", game: str) -> list[str]:
     length, adjusted = getattr(result, "length", 0), getattr(result, "luck_adjusted", None)
 
     def score(mean: float, error: float) -> str:
-        return f"{(1 + mean) / 2:.1%} ± {error / 2:.1%}" if length else f"{mean:+.3f} ± {error:.3f}"
+        text = f"{(1 + mean) / 2:.1%} ± {error / 2:.1%}" if length else f"{mean:+.3f} ± {error:.3f}"
+        return text.partition(" ±")[0] if math.isnan(error) else text
 
     total = score(result.points_per_game, result.standard_error)
     rows = {"matches won" if length else "points per game": total}

@@ -30,7 +30,8 @@ class CubeDecision(NamedTuple):
 
     @property
     def should_double(self) -> bool:
-        return self.doubled > self.no_double + _ROUNDING
+        """One that is taken and costs nothing is made now, as after the Crawford game."""
+        return self.doubled > self.no_double + (-_ROUNDING if self.should_take else _ROUNDING)
 
     @property
     def should_take(self) -> bool:

@@ -43,7 +43,8 @@ class ReplayTD(NetworkPlayer):
     First come `quick_games`, whose λ-returns are cheap and are used once. Then come
     `careful_games`, whose targets are 2-ply values, learnt by experience replay, while
     the step size falls to zero. Any `rare_games` are careful games too, with a fresh buffer and
-    step size, and some of them start from made-up positions. The weights do not depend on the threads.
+    step size, and some of them start from made-up positions. The weights do not depend on
+    the threads.
 
     Args:
         env: the game, its name, or any of its environments.
@@ -168,7 +169,7 @@ class ReplayTD(NetworkPlayer):
         share = self.made_up if first >= self._first_rare else 0.0
         is_made_up = (games + 1) * share // 1 > games * share // 1
         jobs: list[Callable[[], Any]] = [
-            partial(play, self._search(made_up), self._key, part, self.exploration, made_up)
+            partial(play, self._search(made_up), self._key, part, self.exploration, made_up=made_up)
             for made_up in (False, True)
             for part in np.array_split(games[is_made_up == made_up], 2 * self.threads - 1)
             if len(part)

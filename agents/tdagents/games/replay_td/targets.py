@@ -88,7 +88,7 @@ def _later_errors(td_errors: Floats, goes_on: Bools, lam: float) -> Floats:
 
 
 def quick_turns(
-    search: Expectimax, key: int, games: Ints, exploration: float, made_up: bool, lam: float
+    search: Expectimax, key: int, games: Ints, exploration: float, lam: float, made_up: bool = False
 ) -> Examples:
     """Each position of some games, with its λ-return. As in Watkins's Q(λ), exploring cuts it."""
     record = _play(search, key, games, exploration, made_up)
@@ -109,7 +109,7 @@ def _rivals(search: Expectimax, states: Array, rolls: Ints, draws: Floats) -> Pl
 
 
 def careful_turns(
-    search: Expectimax, key: int, games: Ints, exploration: float, made_up: bool
+    search: Expectimax, key: int, games: Ints, exploration: float, made_up: bool = False
 ) -> Examples:
     """The afterstates of the best plays in some stretches of turns, with their 2-ply values.
 
