@@ -24,7 +24,7 @@ from timing import Case, Compiled, measure
 HERE = Path(__file__).resolve().parent
 SECTIONS = (
     *("tables", "recurrent", "approximate", "control", "game_envs"),
-    *("self_play", "players", "cube", "board", "reviews", "runs"),
+    *("self_play", "players", "cube", "board", "reviews", "runs", "first_starts"),
 )
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 

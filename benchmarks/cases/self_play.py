@@ -6,8 +6,6 @@ learns, so short runs are faster. `tdlab train` includes its start-up, matches a
 """
 
 import multiprocessing
-import os
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -82,14 +80,6 @@ def two_processes(games: int) -> Work:
     return lambda: timed(partial(job, games // 2), games, time.perf_counter)
 
 
-def first_start(_: int) -> Work:
-    def work() -> Any:
-        empty_cache = os.environ | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=".")}
-        return tdlab(*TRAIN, "--games", 100, env=empty_cache)()
-
-    return work
-
-
 def python_match(games: int) -> Work:
     agent = tdagents.SelfPlayTD("openspiel:checkers", seed=SEED)
     return counting(games, partial(tdagents.match, "openspiel:checkers", agent, "random", games))
@@ -153,16 +143,6 @@ CASES = [
         SAGE,
         {300_000: 12},
         most_megabytes=500,
-    ),
-    Case(
-        "first-start",
-        "the same for 100 games, with nothing compiled yet",
-        first_start,
-        (1,),
-        "",
-        None,
-        most_seconds=30,
-        warms_up=False,
     ),
     training_case("self-play-othello", "Othello", "othello", 1_000),
     training_case("self-play-tictactoe", "tic-tac-toe", "tictactoe", 10_000),

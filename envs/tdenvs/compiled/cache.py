@@ -1,4 +1,4 @@
-"""The disk cache of compiled code. The only module that touches Numba's private API.
+"""The disk cache of compiled code. Only this and `pipeline` touch Numba's private API.
 
 Numba's own cache misses an edit to anything outside a kernel's file, and its index can name the
 wrong code after a failed write or a race. So here each compiled version is one file, named for all
