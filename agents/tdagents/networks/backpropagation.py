@@ -24,17 +24,24 @@ from tdenvs.compiled import inline, simd, subroutine
 from tdenvs.compiled.curves import sigmoid, tanh
 from tdenvs.compiled.simd import LANES, Lanes, load, padded, splat, store, total
 
+_load_four = simd.loader(4 * LANES)
 _load_square = simd.loader(LANES**2)
 
 
 @inline
-def forward(network: Network, work: Workspace, n_rows: int) -> None:
-    """From work.inputs to work.outputs. Each layer computes f(x·W + b)."""
+def forward(network: Network, work: Workspace, n_rows: int, lag: int = 0) -> None:
+    """From work.inputs to work.outputs. Each layer computes f(x·W + b).
+
+    With a `lag`, which needs a hidden layer, a row lists only how it differs from the row so many
+    before it, if there is one. The bias counts as the last input, so it is listed as −1.
+    """
     for layer in range(len(network.sizes) - 2):
         units, h = network.sizes[layer + 1], work.hidden[layer]
         width, weights = padded(units), network.weights[_layer(network, layer)]
         if layer == 0:
             weighted_sums(width, weights, work.inputs, n_rows, h)
+            for at in range(lag * width, n_rows * width if lag else 0, LANES):
+                store(h, at, load(h, at) + load(h, at - lag * width))
         else:
             hidden_sums(width, weights, work.hidden[layer - 1], n_rows, h, work.active)
         if network.activation == LAYER_NORM:
@@ -48,7 +55,7 @@ def forward(network: Network, work: Workspace, n_rows: int) -> None:
 
 
 @inline
-def backward(network: Network, work: Workspace, n_rows: int, into: Floats) -> None:
+def backward(network: Network, work: Workspace, n_rows: int, into: Floats, lag: int = 0) -> None:
     """After `forward`: into += Σ Δ·∇(x·W + b), over the rows and outputs, for Δ in work.errors.
 
     A hidden unit's Δ is f′·Σ w·Δ over the layer above, and a weight's share is Δ times its
@@ -69,6 +76,9 @@ def backward(network: Network, work: Workspace, n_rows: int, into: Floats) -> No
             x = work.active
             list_nonzero(work.hidden[layer - 1], n_rows, padded(network.sizes[layer]), x)
             _back_through_hidden(network, work, n_rows, layer)
+        elif lag:  # a difference lasts, so it takes the Δ of the later rows too
+            for at in range((n_rows - lag) * width - LANES, -1, -LANES):
+                store(deltas, at, load(deltas, at) + load(deltas, at + lag * width))
         add_outer_products(width, into[_layer(network, layer)], x, n_rows, deltas)
 
 
@@ -85,12 +95,14 @@ def times_slope(activation: int, y: Lanes, delta: Lanes) -> Lanes:
 
 
 @inline
-def add_gradients(network: Network, work: Workspace, n_rows: int, into: Floats) -> None:
+def add_gradients(
+    network: Network, work: Workspace, n_rows: int, into: Floats, lag: int = 0
+) -> None:
     """After `forward`: into += Σ error·∇Y, over the rows and outputs. It uses up work.errors."""
     for at in range(0, n_rows * work.errors.shape[1], LANES):
         y, error = load(work.outputs, at), load(work.errors, at)
         store(work.errors, at, times_slope(network.output_activation, y, error))
-    backward(network, work, n_rows, into)
+    backward(network, work, n_rows, into, lag)
 
 
 @inline
@@ -117,7 +129,10 @@ def _layer(network: Network, layer: int) -> slice:
 @subroutine
 def _activate(activation: int, values: Floats, n: int) -> None:
     if activation == SIGMOID:
-        for at in range(0, n, LANES):
+        whole = n - n % (4 * LANES)
+        for at in range(0, whole, 4 * LANES):  # each is a long chain, so four go side by side
+            store(values, at, sigmoid(_load_four(values, at)))
+        for at in range(whole, n, LANES):
             store(values, at, sigmoid(load(values, at)))
     elif activation == TANH:
         for at in range(0, n, LANES):

@@ -73,10 +73,10 @@ def results(state: Array, roll: int, out: Array) -> int:
 
 @inline
 def _play_both(board: Board, high: int, low: int, out: Array) -> int:
-    n, already_tried = 0, 0
+    n, already_tried, worth_trying = 0, 0, IN_PLAY
     for first_die, second_die in ((high, low), (low, high)):
         starts = sources(board, first_die)
-        for first in members(starts):
+        for first in members(starts & worth_trying):
             halfway = step(board, first, first_die)
             for second in members(sources(halfway, second_die) & ~already_tried):
                 cells.write(out[n], step(halfway, second, second_die))
@@ -85,8 +85,22 @@ def _play_both(board: Board, high: int, low: int, out: Array) -> int:
                 may_repeat = (first_end == second) | (second_end == first)
                 may_repeat |= min(first_end, second_end) <= OFF
                 n += not (may_repeat and _repeats_a_result(out, n))
-        already_tried = starts
+        already_tried, worth_trying = starts, _new_if_low_first(board, high, low, starts)
     return n
+
+
+@inline
+def _new_if_low_first(board: Board, high: int, low: int, high_sources: int) -> int:
+    """The sources from which the low die may begin a play that the high die could not."""
+    ones, twos = cells.at_least(board, 1), cells.at_least(board, 2)
+    occupied = ones >> HALF & IN_PLAY
+    if occupied >> BAR or bits.count(occupied >> 7) < 2:  # a step may free other checkers
+        return IN_PLAY
+    # So one checker must go all the way, and hit or pass a block on one of its two routes.
+    blocked, blots = facing(twos & POINTS), facing(ones & ~twos & POINTS)
+    lands = ~(blocked << (high + low)) & -(2 << (high + low))
+    same_either_way = high_sources & ~(blots << high | blots << low)
+    return lands & ~same_either_way & ~(high_sources << low)
 
 
 @inline

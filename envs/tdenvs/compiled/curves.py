@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from tdenvs.compiled import inline, intrinsic
 from tdenvs.compiled.simd import LANES, Lanes, maximum, minimum, square_root
@@ -24,8 +25,14 @@ def _power_of_two(_: Any, shifted: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         integers = ir.VectorType(ir.IntType(bits), LANES)
-        biased = builder.bitcast(args[0], integers)
-        return builder.bitcast(builder.shl(biased, integers(layout.nmant)), args[0].type)
+
+        def power(part: Any) -> Any:
+            biased = builder.bitcast(part, integers)
+            return builder.bitcast(builder.shl(biased, integers(layout.nmant)), part.type)
+
+        if shifted.count == LANES:
+            return power(args[0])
+        return cgutils.pack_array(builder, list(map(power, cgutils.unpack_tuple(builder, args[0]))))
 
     return shifted(shifted), build
 

@@ -36,6 +36,8 @@ _CONSTANTS = (
     "max_turns",
     "input_numbers",
     "input_values",
+    "numbers_by_cell",
+    "inputs_by_value",
     "blank",
     "blank_numbers",
     "blank_values",

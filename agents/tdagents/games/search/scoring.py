@@ -68,35 +68,35 @@ def new_scorer(game: Game, network: Network, is_informed: bool = False) -> Score
 def _list_changes(game: Game, before: Array, after: Array, x: SparseRows, end: int) -> int:
     """Append the inputs that differ between two states, and by how much."""
     changed = cells.differing(cells.read(before), cells.read(after))
-    unchanged = bits.lowest(~changed)
     while changed:
         # Four cells fill a vector, and a play seldom changes more.
-        a, changed = _pop(changed, unchanged)
-        b, changed = _pop(changed, unchanged)
-        c, changed = _pop(changed, unchanged)
-        d, changed = _pop(changed, unchanged)
+        a, changed = _pop(changed)
+        b, changed = _pop(changed)
+        c, changed = _pop(changed)
+        d, changed = _pop(changed)
         change = _levels(game, after, a, b, c, d) - _levels(game, before, a, b, c, d)
-        numbers = load_quarters(game.input_numbers, (4 * a, 4 * b, 4 * c, 4 * d))
+        numbers = load_quarters(game.numbers_by_cell, (4 * a, 4 * b, 4 * c, 4 * d))
         end += store_nonzero(x.amounts, x.indices, end, change, numbers)
     return end
 
 
 @inline
-def _pop(cell_set: int, otherwise: int) -> tuple[int, int]:
-    lowest = bits.lowest(cell_set) if cell_set else otherwise
-    return lowest & (CELLS - 1), cell_set & (cell_set - 1)
+def _pop(cell_set: int) -> tuple[int, int]:
+    """The lowest cell, or the silent 65th if there is none, and the rest."""
+    return bits.lowest(cell_set), cell_set & (cell_set - 1)
 
 
 @inline
 def _levels(game: Game, state: Array, a: int, b: int, c: int, d: int) -> Lanes:
-    """game.input_values[cell, state[cell]] for four cells."""
+    """game.inputs_by_value[state[cell], cell] for four cells."""
+    row, last = 4 * (CELLS + 1), CELLS - 1
     starts = (
-        64 * a + 4 * state[a],
-        64 * b + 4 * state[b],
-        64 * c + 4 * state[c],
-        64 * d + 4 * state[d],
+        row * state[a & last] + 4 * a,
+        row * state[b & last] + 4 * b,
+        row * state[c & last] + 4 * c,
+        row * state[d & last] + 4 * d,
     )
-    return load_quarters(game.input_values, starts)
+    return load_quarters(game.inputs_by_value, starts)
 
 
 @inline
@@ -121,9 +121,9 @@ def _list_computed(game: Game, scorer: Scorer, state: Array, values: Floats, end
 
 
 @inline
-def _estimate(game: Game, scorer: Scorer, states: Array, near: Array) -> None:
+def _list_states(game: Game, scorer: Scorer, states: Array, near: Array) -> None:
     """The first layer is summed once for `near`, if that is not empty; states add their changes."""
-    work, x = scorer.work, scorer.work.inputs
+    x = scorer.work.inputs
     computed, computed_near = scorer.computed[0], scorer.computed[1]
     end = 0
     for at in range(0, len(computed), LANES):
@@ -142,7 +142,20 @@ def _estimate(game: Game, scorer: Scorer, states: Array, near: Array) -> None:
             else:
                 end = _list_inputs(game, states[r], x, end)
             end = _end_row(x, r, _list_computed(game, scorer, states[r], computed, end))
-    forward(scorer.network, work, len(states))
+
+
+@inline
+def _list_game(game: Game, scorer: Scorer, states: Array) -> None:
+    """The states of one game, for a lag of 2: each differs little from its side's last."""
+    x, bias = scorer.work.inputs, scorer.network.sizes[0]
+    x.starts[0] = end = 0
+    for r in range(len(states)):
+        if r < 2:
+            end = _list_inputs(game, states[r], x, end)
+        else:
+            x.indices[end], x.amounts[end] = bias, -1
+            end = _list_changes(game, states[r - 2], states[r], x, end + 1)
+        end = _end_row(x, r, end)
 
 
 @inline
@@ -175,18 +188,36 @@ def _settle(game: Game, scorer: Scorer, states: Array) -> None:
 @inline
 def evaluate(game: Game, scorer: Scorer, states: Array, near: Array) -> None:
     """The probabilities of the side to move in each state, before it rolls, into work.outputs."""
-    _estimate(game, scorer, states, near)
+    _list_states(game, scorer, states, near)
+    forward(scorer.network, scorer.work, len(states), 0)
     _settle(game, scorer, states)
 
 
 @inline
 def evaluate_to_learn(game: Game, scorer: Scorer, states: Array) -> None:
-    """`evaluate`, ready for a gradient. It notes in `own` which outputs are the network's.
+    """`evaluate`, ready for a gradient. It notes in `own` which outputs are the network's."""
+    _list_states(game, scorer, states, states[0][:0])
+    forward(scorer.network, scorer.work, len(states), 0)
+    _settle_to_learn(game, scorer, states)
 
-    No weight can mend an output that the rules set, and trying would drive the weights off.
-    """
+
+@inline
+def evaluate_game(game: Game, scorer: Scorer, states: Array) -> int:
+    """The same for the successive states of a game. Returns the lag to take the gradient with."""
+    lag = 2 if len(scorer.network.sizes) > 2 and scorer.computed.shape[1] == 0 else 0
+    if lag:
+        _list_game(game, scorer, states)
+    else:
+        _list_states(game, scorer, states, states[0][:0])
+    forward(scorer.network, scorer.work, len(states), lag)
+    _settle_to_learn(game, scorer, states)
+    return lag
+
+
+@inline
+def _settle_to_learn(game: Game, scorer: Scorer, states: Array) -> None:
+    """No weight can mend an output that the rules set, and trying would drive the weights off."""
     y, own = scorer.work.outputs, scorer.own
-    _estimate(game, scorer, states, states[0][:0])
     for at in range(0, len(states) * y.shape[1], LANES):
         store(own, at, load(y, at))
     _settle(game, scorer, states)

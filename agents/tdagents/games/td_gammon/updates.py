@@ -11,7 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tdagents.games.probabilities import opponents_view
-from tdagents.games.search.scoring import Scorer, evaluate_to_learn, first_highest, score_results
+from tdagents.games.search.scoring import (
+    Scorer,
+    evaluate_game,
+    evaluate_to_learn,
+    first_highest,
+    score_results,
+)
 from tdagents.games.td_errors import sum_td_errors
 from tdagents.games.td_gammon.traces import Traces, add_gradient, clear, step_and_decay
 from tdagents.networks.backpropagation import add_gradients
@@ -64,7 +70,7 @@ def learn_after_each_game(
         while not _take_turn(game, scorer, settings, episode, length - 1):
             length += 1
 
-        evaluate_to_learn(game, scorer, episode.states[: length + 1])  # Y
+        lag = evaluate_game(game, scorer, episode.states[: length + 1])  # Y
         for t in range(length):
             for k in range(Y.shape[1]):
                 E[t, k] = opponents_view(Y[t + 1], k) - Y[t, k]  # δₜ = Yₜ₊₁ − Yₜ
@@ -72,7 +78,7 @@ def learn_after_each_game(
             squared_errors += E[t, 0] * E[t, 0]
         sum_td_errors(E, episode.lams, length)  # Eₜ = δₜ + λ Eₜ₊₁
         _scale_own_errors(scorer, length, _limit_long_game(settings.alphas[games], length))  # α Eₜ
-        add_gradients(network, scorer.work, length, network.weights)  # w += α Σₜ Eₜ ∇Yₜ
+        add_gradients(network, scorer.work, length, network.weights, lag)  # w += α Σₜ Eₜ ∇Yₜ
         games, turns = games + 1, turns + length
     return games, turns, squared_errors
 
