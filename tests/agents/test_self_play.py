@@ -14,9 +14,9 @@ from tdenvs.games.states import features, legal_results
 GAME = Position.game
 
 
-def one_game(**settings):
+def one_game(hidden=12, **settings):
     """An agent after one game, its weights before it, and the states of that game."""
-    agent = SelfPlayTD(hidden=12, learning_rate=0.1, lam=0.6, seed=3, **settings).learn(
+    agent = SelfPlayTD(hidden=hidden, learning_rate=0.1, lam=0.6, seed=3, **settings).learn(
         episodes=300
     )
     before, turns = agent.network.weights.astype(float), agent.num_timesteps
@@ -57,6 +57,15 @@ def test_a_game_changes_the_weights_as_the_trace_formula_says(update, outputs):
     assert abs(change - trace_formula(agent, before, states, update != "move")).max() > 3e-5
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("hidden", [(), (20, 9)])
+def test_the_formula_holds_with_no_hidden_layer_and_with_two(hidden):
+    agent, before, states = one_game(hidden=hidden)
+    change = agent.network.weights - before
+    assert abs(change).max() > 1e-3
+    np.testing.assert_allclose(change, trace_formula(agent, before, states, False), atol=3e-6)
+
+
 def worth(agent, weights, afterstate):
     return -plain.points(plain.chances(GAME, agent.network, afterstate, weights))
 
@@ -90,7 +99,7 @@ def test_a_move_counts_as_exploring_when_it_is_not_the_best_of_its_roll():
 def test_each_move_of_self_play_is_the_best_play_of_some_roll():
     agent, before, states = one_game()
     np.testing.assert_array_equal(states[0], GAME.start)
-    for state, after in pairwise(states[:7]):
+    for state, after in [*pairwise(states[:5]), *pairwise(states[20:24]), *pairwise(states[-4:])]:
         options = (legal_results(GAME, state, roll) for roll in range(21))
         best = [
             min(rows, key=lambda s: plain.points(plain.chances(GAME, agent.network, s, before)))

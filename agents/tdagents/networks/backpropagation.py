@@ -13,6 +13,7 @@ from tdagents.networks.network import (
     Workspace,
 )
 from tdagents.networks.sparse import (
+    SparseRows,
     add_outer_products,
     hidden_sums,
     list_nonzero,
@@ -29,20 +30,35 @@ _load_square = simd.loader(LANES**2)
 
 
 @inline
-def forward(network: Network, work: Workspace, n_rows: int, lag: int = 0) -> None:
-    """From work.inputs to work.outputs. Each layer computes f(x·W + b).
+def forward(network: Network, work: Workspace, n_rows: int) -> None:
+    """From work.inputs to work.outputs. Each layer computes f(x·W + b)."""
+    if len(work.hidden):
+        first_sums(
+            network, work.inputs, n_rows, network.weights[first_biases(network)], work.hidden[0]
+        )
+    forward_from_sums(network, work, n_rows)
 
-    With a `lag`, which needs a hidden layer, a row lists only how it differs from the row so many
-    before it, if there is one. The bias counts as the last input, so it is listed as −1.
-    """
+
+@inline
+def first_biases(network: Network) -> slice:
+    """Where the first hidden layer's are, among the weights."""
+    return slice(network.offsets[1] - padded(network.sizes[1]), network.offsets[1])
+
+
+@inline
+def first_sums(network: Network, x: SparseRows, n_rows: int, b: Floats, out: Floats) -> None:
+    """x·W + b for the first hidden layer."""
+    weighted_sums(padded(network.sizes[1]), network.weights, (x, b), n_rows, out)
+
+
+@inline
+def forward_from_sums(network: Network, work: Workspace, n_rows: int) -> None:
+    """The rest of `forward`, once the first hidden layer, if any, holds its sums."""
     for layer in range(len(network.sizes) - 2):
         units, h = network.sizes[layer + 1], work.hidden[layer]
-        width, weights = padded(units), network.weights[_layer(network, layer)]
-        if layer == 0:
-            weighted_sums(width, weights, work.inputs, n_rows, h)
-            for at in range(lag * width, n_rows * width if lag else 0, LANES):
-                store(h, at, load(h, at) + load(h, at - lag * width))
-        else:
+        width = padded(units)
+        if layer > 0:
+            weights = network.weights[_layer(network, layer)]
             hidden_sums(width, weights, work.hidden[layer - 1], n_rows, h, work.active)
         if network.activation == LAYER_NORM:
             normalize(h, units, work.gains[layer, :n_rows])
@@ -60,6 +76,8 @@ def backward(network: Network, work: Workspace, n_rows: int, into: Floats, lag: 
 
     A hidden unit's Δ is f′·Σ w·Δ over the layer above, and a weight's share is Δ times its
     input. `into` may be the weights themselves: each layer is read before it is changed.
+
+    With a `lag`, a row of inputs lists only how it differs from the row so many before it.
     """
     last = len(network.sizes) - 2
     _back_through_outputs(network, work, n_rows, into)

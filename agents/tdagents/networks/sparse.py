@@ -61,9 +61,10 @@ def list_nonzero(dense: Floats, n_rows: int, width: int, rows: SparseRows) -> No
 @inline
 @hot
 def _sums(
-    n: int, column: int, width: int, matrix: Floats, x: SparseRows, n_rows: int, out: Floats
+    n: int, column: int, width: int, matrix: Floats, given: Any, n_rows: int, out: Floats
 ) -> int:
-    shared = load_block(matrix, len(matrix) - width + column, n)
+    x, origin = given
+    shared = load_block(origin, column, n)
     for k in range(np.uint64(x.starts[0])):
         shared += x.amounts[k] * load_block(matrix, x.indices[k] * width + column, n)
     for r in range(n_rows):
@@ -147,7 +148,7 @@ def _over_all_columns(block: Callable[..., int], most: int, two: int = 2) -> Cal
 
 
 weighted_sums = _over_all_columns(_sums, _IN_REGISTERS)
-"""(width, W, x, n_rows, out): out[r] = b + Σᵢ x[r, i]·W[i], where b is the last row of W."""
+"""(width, W, (x, b), n_rows, out): out[r] = b + Σᵢ x[r, i]·W[i]."""
 
 output_products = _over_all_columns(_dots, 8, 1)  # its rounding depends on the blocks
 """(width, W, h, n_rows, out): the 16 lanes of out[r, o] add up to b + h[r]·W[o], for dense h."""
@@ -162,8 +163,9 @@ _pair_of_sums = _over_all_columns(_pair, _IN_REGISTERS // 2)
 def hidden_sums(
     width: int, matrix: Floats, h: Floats, n_rows: int, out: Floats, room: SparseRows
 ) -> None:
-    """`weighted_sums` for dense rows h. Two rows share each weight, as fetching it is the cost.
+    """`weighted_sums` for dense rows h, with b the last row of W.
 
+    Two rows share each weight, as fetching it is the cost.
     Similar positions wake the same units, so few are active in only one of the two.
     """
     h_width = padded(len(matrix) // width - 1)

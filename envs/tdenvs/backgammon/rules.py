@@ -73,10 +73,13 @@ def results(state: Array, roll: int, out: Array) -> int:
 
 @inline
 def _play_both(board: Board, high: int, low: int, out: Array) -> int:
-    n, already_tried, worth_trying = 0, 0, IN_PLAY
+    occupied = cells.at_least(board, 1) >> HALF & IN_PLAY
+    if occupied >> BAR == 0 and bits.count(occupied >> 7) >= 2:
+        return _play_both_freely(board, high, low, out)
+    n, already_tried = 0, 0
     for first_die, second_die in ((high, low), (low, high)):
         starts = sources(board, first_die)
-        for first in members(starts & worth_trying):
+        for first in members(starts):
             halfway = step(board, first, first_die)
             for second in members(sources(halfway, second_die) & ~already_tried):
                 cells.write(out[n], step(halfway, second, second_die))
@@ -85,22 +88,33 @@ def _play_both(board: Board, high: int, low: int, out: Array) -> int:
                 may_repeat = (first_end == second) | (second_end == first)
                 may_repeat |= min(first_end, second_end) <= OFF
                 n += not (may_repeat and _repeats_a_result(out, n))
-        already_tried, worth_trying = starts, _new_if_low_first(board, high, low, starts)
+        already_tried = starts
     return n
 
 
 @inline
-def _new_if_low_first(board: Board, high: int, low: int, high_sources: int) -> int:
-    """The sources from which the low die may begin a play that the high die could not."""
+def _play_both_freely(board: Board, high: int, low: int, out: Array) -> int:
+    """The same list, where no step can enter or bear off, so that the repeats are foreseen.
+
+    Only a checker that goes all the way can repeat a play, and only if it hits nothing halfway.
+    """
     ones, twos = cells.at_least(board, 1), cells.at_least(board, 2)
-    occupied = ones >> HALF & IN_PLAY
-    if occupied >> BAR or bits.count(occupied >> 7) < 2:  # a step may free other checkers
-        return IN_PLAY
-    # So one checker must go all the way, and hit or pass a block on one of its two routes.
+    occupied, lone = ones >> HALF & POINTS, (ones & ~twos) >> HALF & POINTS
     blocked, blots = facing(twos & POINTS), facing(ones & ~twos & POINTS)
-    lands = ~(blocked << (high + low)) & -(2 << (high + low))
-    same_either_way = high_sources & ~(blots << high | blots << low)
-    return lands & ~same_either_way & ~(high_sources << low)
+    takes_high, takes_low = ~(blocked << high) & -(2 << high), ~(blocked << low) & -(2 << low)
+    with_high, n = occupied & takes_high, 0
+    repeats = with_high << low & ~(blots << high)  # one checker replaces another, listed before
+    for first in members(with_high):
+        halfway, start = step(board, first, high), 1 << first
+        seconds = (occupied & ~(lone & start) | start >> high) & ~((repeats & start) >> high)
+        for second in members(seconds & takes_low):
+            cells.write(out[n], step(halfway, second, low))
+            n += 1
+    listed = with_high & ~(blots << high | blots << low) | with_high << low
+    for first in members(occupied & takes_low & takes_high << low & ~listed):
+        cells.write(out[n], step(step(board, first, low), first - low, high))
+        n += 1
+    return n
 
 
 @inline

@@ -65,7 +65,7 @@ def new_scorer(game: Game, network: Network, is_informed: bool = False) -> Score
 
 
 @inline
-def _list_changes(game: Game, before: Array, after: Array, x: SparseRows, end: int) -> int:
+def list_changes(game: Game, before: Array, after: Array, x: SparseRows, end: int) -> int:
     """Append the inputs that differ between two states, and by how much."""
     changed = cells.differing(cells.read(before), cells.read(after))
     while changed:
@@ -100,12 +100,12 @@ def _levels(game: Game, state: Array, a: int, b: int, c: int, d: int) -> Lanes:
 
 
 @inline
-def _list_inputs(game: Game, state: Array, x: SparseRows, end: int) -> int:
+def list_inputs(game: Game, state: Array, x: SparseRows, end: int) -> int:
     """Append all the inputs that the cells set: those of an empty board, and the changes."""
     for k in range(len(game.blank_numbers)):
         x.indices[end], x.amounts[end] = game.blank_numbers[k], game.blank_values[k]
         end += 1
-    return _list_changes(game, game.blank, state, x, end)
+    return list_changes(game, game.blank, state, x, end)
 
 
 @inline
@@ -121,7 +121,7 @@ def _list_computed(game: Game, scorer: Scorer, state: Array, values: Floats, end
 
 
 @inline
-def _list_states(game: Game, scorer: Scorer, states: Array, near: Array) -> None:
+def list_states(game: Game, scorer: Scorer, states: Array, near: Array) -> None:
     """The first layer is summed once for `near`, if that is not empty; states add their changes."""
     x = scorer.work.inputs
     computed, computed_near = scorer.computed[0], scorer.computed[1]
@@ -129,44 +129,30 @@ def _list_states(game: Game, scorer: Scorer, states: Array, near: Array) -> None
     for at in range(0, len(computed), LANES):
         store(computed_near, at, 0.0)
     if len(near):
-        end = _list_computed(game, scorer, near, computed, _list_inputs(game, near, x, 0))
+        end = _list_computed(game, scorer, near, computed, list_inputs(game, near, x, 0))
         for at in range(0, len(computed), LANES):
             store(computed_near, at, load(computed, at))
     x.starts[0] = end
     if len(near) and len(computed) == 0:  # apart, this loop keeps all it needs in registers
-        _list_plays(game, near, states, x)
+        list_plays(game, near, states, x)
     else:
         for r in range(len(states)):
             if len(near):
-                end = _list_changes(game, near, states[r], x, end)
+                end = list_changes(game, near, states[r], x, end)
             else:
-                end = _list_inputs(game, states[r], x, end)
-            end = _end_row(x, r, _list_computed(game, scorer, states[r], computed, end))
+                end = list_inputs(game, states[r], x, end)
+            end = end_row(x, r, _list_computed(game, scorer, states[r], computed, end))
 
 
 @inline
-def _list_game(game: Game, scorer: Scorer, states: Array) -> None:
-    """The states of one game, for a lag of 2: each differs little from its side's last."""
-    x, bias = scorer.work.inputs, scorer.network.sizes[0]
-    x.starts[0] = end = 0
-    for r in range(len(states)):
-        if r < 2:
-            end = _list_inputs(game, states[r], x, end)
-        else:
-            x.indices[end], x.amounts[end] = bias, -1
-            end = _list_changes(game, states[r - 2], states[r], x, end + 1)
-        end = _end_row(x, r, end)
-
-
-@inline
-def _list_plays(game: Game, near: Array, states: Array, x: SparseRows) -> None:
+def list_plays(game: Game, near: Array, states: Array, x: SparseRows) -> None:
     end = x.starts[0]
     for r in range(len(states)):
-        end = _end_row(x, r, _list_changes(game, near, states[r], x, end))
+        end = end_row(x, r, list_changes(game, near, states[r], x, end))
 
 
 @inline
-def _end_row(x: SparseRows, r: int, end: int) -> int:
+def end_row(x: SparseRows, r: int, end: int) -> int:
     """Pad it to a multiple of four entries, so that the loop over them is easy to foresee."""
     store(x.amounts, end, 0.0)
     x.starts[r + 1] = end = end + (x.starts[r] - end) % 4
@@ -188,34 +174,21 @@ def _settle(game: Game, scorer: Scorer, states: Array) -> None:
 @inline
 def evaluate(game: Game, scorer: Scorer, states: Array, near: Array) -> None:
     """The probabilities of the side to move in each state, before it rolls, into work.outputs."""
-    _list_states(game, scorer, states, near)
-    forward(scorer.network, scorer.work, len(states), 0)
+    list_states(game, scorer, states, near)
+    forward(scorer.network, scorer.work, len(states))
     _settle(game, scorer, states)
 
 
 @inline
 def evaluate_to_learn(game: Game, scorer: Scorer, states: Array) -> None:
     """`evaluate`, ready for a gradient. It notes in `own` which outputs are the network's."""
-    _list_states(game, scorer, states, states[0][:0])
-    forward(scorer.network, scorer.work, len(states), 0)
-    _settle_to_learn(game, scorer, states)
+    list_states(game, scorer, states, states[0][:0])
+    forward(scorer.network, scorer.work, len(states))
+    settle_to_learn(game, scorer, states)
 
 
 @inline
-def evaluate_game(game: Game, scorer: Scorer, states: Array) -> int:
-    """The same for the successive states of a game. Returns the lag to take the gradient with."""
-    lag = 2 if len(scorer.network.sizes) > 2 and scorer.computed.shape[1] == 0 else 0
-    if lag:
-        _list_game(game, scorer, states)
-    else:
-        _list_states(game, scorer, states, states[0][:0])
-    forward(scorer.network, scorer.work, len(states), lag)
-    _settle_to_learn(game, scorer, states)
-    return lag
-
-
-@inline
-def _settle_to_learn(game: Game, scorer: Scorer, states: Array) -> None:
+def settle_to_learn(game: Game, scorer: Scorer, states: Array) -> None:
     """No weight can mend an output that the rules set, and trying would drive the weights off."""
     y, own = scorer.work.outputs, scorer.own
     for at in range(0, len(states) * y.shape[1], LANES):
@@ -236,7 +209,15 @@ def score_results(game: Game, scorer: Scorer, state: Array, n: int) -> None:
 
 @inline
 def _score(game: Game, scorer: Scorer, results: Array, near: Array) -> None:
-    evaluate(game, scorer, results, near)
+    list_states(game, scorer, results, near)
+    forward(scorer.network, scorer.work, len(results))
+    value_results(game, scorer, results)
+
+
+@inline
+def value_results(game: Game, scorer: Scorer, results: Array) -> None:
+    """After the forward pass: their equities for the side that played them."""
+    _settle(game, scorer, results)
     y, usual = scorer.work.outputs, 2 * game.max_points - 1
     if y.shape[1] == usual:  # a constant, so the loop in `equity` is compiled away
         for k in range(len(results)):

@@ -101,7 +101,8 @@ class _Worker:
 
     def __init__(self, game: Game, shared: Network, update: str) -> None:
         self.game, self.shared, self.update = game, shared, update
-        self.scorer, self.episode = new_scorer(game, shared.copy()), updates.new_episode(game)
+        self.scorer = new_scorer(game, shared.copy())
+        self.episode = updates.new_episode(game, shared)
         self.traces = [new_traces(shared)] if update == "move" else []
         self.learn(updates.Settings(0, 0, np.empty(0), 0, 0.0, 0.0))  # compile it now
 

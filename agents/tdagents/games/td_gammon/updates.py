@@ -11,16 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from tdagents.games.probabilities import opponents_view
-from tdagents.games.search.scoring import (
-    Scorer,
-    evaluate_game,
-    evaluate_to_learn,
-    first_highest,
-    score_results,
-)
+from tdagents.games.search.scoring import Scorer, evaluate_to_learn, first_highest
 from tdagents.games.td_errors import sum_td_errors
+from tdagents.games.td_gammon.incremental import (
+    Latest,
+    evaluate_game,
+    goes_by_differences,
+    new_latest,
+    score_turn,
+    start_from_blank,
+)
 from tdagents.games.td_gammon.traces import Traces, add_gradient, clear, step_and_decay
 from tdagents.networks.backpropagation import add_gradients
+from tdagents.networks.network import Network
 from tdenvs.arrays import Array, Bools, Floats
 from tdenvs.compiled import cells, inline, kernel
 from tdenvs.compiled.random import below, reseed, uniform
@@ -50,11 +53,13 @@ class Episode(NamedTuple):
     states: Array
     lams: Floats
     explored: Bools
+    latest: Latest
 
 
-def new_episode(game: Game) -> Episode:
+def new_episode(game: Game, network: Network) -> Episode:
     n, stream = game.max_turns, np.zeros(1, np.uint64)
-    return Episode(stream, new_states(n + 1), np.zeros(n, np.float32), np.zeros(n, bool))
+    lams, explored = np.zeros(n, np.float32), np.zeros(n, bool)
+    return Episode(stream, new_states(n + 1), lams, explored, new_latest(network))
 
 
 @kernel
@@ -66,8 +71,10 @@ def learn_after_each_game(
     games, turns, squared_errors = 0, 0, 0.0
     while games < len(settings.alphas) and turns < settings.max_turns:
         _begin(game, settings, episode, games)
-        length = 1
-        while not _take_turn(game, scorer, settings, episode, length - 1):
+        length, carries = 1, goes_by_differences(scorer)
+        if carries:
+            start_from_blank(game, scorer, episode.latest)
+        while not _take_turn(game, scorer, settings, episode, length - 1, carries):
             length += 1
 
         lag = evaluate_game(game, scorer, episode.states[: length + 1])  # Y
@@ -95,7 +102,7 @@ def learn_after_each_move(
         clear(e)
         alpha, t, is_over = settings.alphas[games], 0, False
         while not is_over:
-            is_over = _take_turn(game, scorer, settings, episode, t)
+            is_over = _take_turn(game, scorer, settings, episode, t, False)
 
             evaluate_to_learn(game, scorer, episode.states[t : t + 2])  # Yₜ and Yₜ₊₁
             add_gradient(e, scorer)  # e += ∇Yₜ
@@ -115,13 +122,15 @@ def _begin(game: Game, settings: Settings, episode: Episode, number: int) -> Non
 
 
 @inline
-def _take_turn(game: Game, scorer: Scorer, settings: Settings, episode: Episode, t: int) -> bool:
+def _take_turn(
+    game: Game, scorer: Scorer, settings: Settings, episode: Episode, t: int, carries: bool
+) -> bool:
     """Roll, score the afterstates, and take the best or explore. Says if the game is over."""
     rolls = game.opening_rolls if t == 0 else game.rolls
     n = game.results(episode.states[t], rolls[below(episode.stream, len(rolls))], scorer.results)
     choice = best = 0
     if n > 1:
-        score_results(game, scorer, episode.states[t], n)
+        score_turn(game, scorer, episode.states[t], n, episode.latest, t & 1, carries)
         choice = best = first_highest(scorer.equities, n)
         if settings.exploration > 0 and uniform(episode.stream) < settings.exploration:
             choice = below(episode.stream, n)
