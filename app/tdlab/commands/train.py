@@ -51,7 +51,7 @@ def train(
     steps: Annotated[int | None, Option(help="Steps in all, in an environment: 200,000.")] = None,
     minutes: Annotated[float | None, Option(help="Stop after this long instead.")] = None,
     agent: AgentName = None,
-    preset: Annotated[str | None, Option(help="td-gammon-1.0, -2.0, -2.1 or best.")] = None,
+    preset: Annotated[str | None, Option(help="quick, best, td-gammon-1.0, -2.0 or -2.1.")] = None,
     hidden: Hidden = None,
     activation: Annotated[str | None, Option(help="sigmoid, tanh, relu or smooth-relu.")] = None,
     memory: Annotated[bool, Option("--memory", help="Give the agent recurrent units.")] = False,
