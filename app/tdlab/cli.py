@@ -22,8 +22,8 @@ def _commands() -> Callable[..., Any]:
     from tdlab.commands.train import train
 
     app = typer.Typer(
-        help="Temporal-difference learning: "
-        "train game players, measure them and ask them for advice.",
+        help="Temporal-difference learning: train agents and game players, measure them, "
+        "and play and analyse backgammon.",
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

@@ -42,6 +42,18 @@ def positive_number(name: str, value: object, high: float = math.inf) -> float:
     return number
 
 
+def flag(name: str, value: object) -> bool:
+    """The value as a bool. Text such as "false" is refused, since it would count as true."""
+    if getattr(value, "ndim", 0) or value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def unknown_action(action: object, n_actions: int) -> InputError:
+    """For an environment with Discrete actions to raise."""
+    return InputError(f"the action must be an integer from 0 to {n_actions - 1}, not {action!r}")
+
+
 def one_of(name: str, value: object, choices: Collection[Name]) -> Name:
     """The value, if it is among the choices. The error suggests the nearest of them."""
     for choice in choices:

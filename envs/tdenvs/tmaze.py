@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from tdenvs.arrays import Array
-from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.errors import one_of, unknown_action, whole_number
 from tdenvs.games.drawing import Box, Disc, Picture, Polygon, Shape
 from tdenvs.window import Window
 
@@ -49,7 +49,7 @@ class TMaze(gym.Env[Array, Any]):
         except TypeError:
             a = -1
         if not 0 <= a < 4:
-            raise InputError(f"the action must be an integer from 0 to 3, not {action!r}")
+            raise unknown_action(action, 4)
         if self._goal is None or self._turn != EAST:
             raise gym.error.ResetNeeded("no episode is in progress: call reset()")
         if self._place == self.length and a in (NORTH, SOUTH):

@@ -60,6 +60,10 @@ def test_bad_settings_are_refused():
         ActorCritic(gym.make("Pendulum-v1"), actor_rate=1)
     with pytest.raises(InputError, match="program of 1983"):
         ActorCritic(gym.make("TDMaze-v0"), actor_rate=1, hidden=8)
+    with pytest.raises(InputError, match="has no lam"):
+        ActorCritic(gym.make("TDMaze-v0"), actor_rate=1, lam=0.5)
+    with pytest.raises(InputError, match="has no lam"):
+        ActorCritic(gym.make("TDMaze-v0"), actor_rate=1).lam = 0.5
     with pytest.raises(InputError, match="critic_decay"):
         ActorCritic(gym.make("TDMaze-v0"), critic_decay=1.5)
     agent = ActorCritic(gym.make("TDMaze-v0"), critic_rate=1000, seed=0)

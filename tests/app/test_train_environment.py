@@ -37,6 +37,14 @@ def test_it_learns_what_the_library_does_and_reports_the_deterministic_return(ca
     assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize("name", ["ExpectedSarsa", "DoubleQLearning"])
+def test_the_other_tabular_agents_learn_what_the_library_does(name):
+    assert run([*MAZE, "--agent", name, "--steps", "5000"]) == 0
+    agent = getattr(tdagents, name)(gym.make("FrozenLake-v1"), seed=3).learn(5000)
+    assert agent.action_values.any()
+    np.testing.assert_array_equal(tdagents.load("net").action_values, agent.action_values)
+
+
 def test_the_recorded_command_repeats_a_resumed_run_with_memory():
     command = ["train", "gymnasium:CartPole-v1", "--memory"]
     assert run([*command, "--agent", "QLambda", "--steps", "50"]) == 0

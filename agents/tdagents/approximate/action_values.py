@@ -13,7 +13,7 @@ from tdagents.approximate.function import Function
 from tdagents.approximate.packed import Packed
 from tdagents.approximate.parts import STEPS, Settings, StepShare
 from tdagents.approximate.reading import Reader
-from tdagents.core.batches import draw
+from tdagents.core.batches import draw_epsilon_greedy
 from tdagents.core.schedules import SCHEDULED, Linear
 from tdagents.core.settings import adjustable, fraction, optional, schedulable
 from tdagents.core.spaces import Spaces
@@ -21,7 +21,7 @@ from tdagents.features import Features
 from tdenvs.arrays import Array, Floats
 from tdenvs.compiled.direct import Direct
 from tdenvs.compiled.random import new_stream
-from tdenvs.errors import one_of, positive_number, real_number
+from tdenvs.errors import flag, one_of, positive_number, real_number
 
 _NETWORK_SHARE = StepShare(0.5, 1000.0, 0.5, of_mean=0.0, of_latest=1.0)
 _HALVING_STEPS = 2000.0
@@ -33,26 +33,12 @@ def _agree(agent: Any, settings: Mapping[str, Any]) -> None:
 
 
 class ActionValueAgent(Controller):
-    """Acts ε-greedily on Q(s, a), which has an output for each action.
-
-    Args:
-        features: as for `TDLambda`. By default a small finite space is one-hot, and any other
-            observation is flattened for a network.
-        hidden: the units in each hidden layer, or () for a linear model. By default it is linear
-            for one-hot features and for any that are given, and otherwise has two layers of 64.
-        memory: True puts recurrent trace units before the network, and "elman" Elman's units.
-        memory_method: "rtrl", or "one-step", which leaves out all but the last step's gradient.
-        traces: "accumulating", or for linear Sarsa(λ) "dutch", which makes it true online.
-        learning_rate: α, a constant or a schedule. By default it is worked out at each step.
-        exploration: ε, a constant or a schedule. By default it falls.
-        scale: whether real-valued features, and a network's outputs, are kept to a size of about 1.
-        averaging: whether `predict` and `value` use the running mean of the weights. By default
-            they do, unless `learning_rate` is given.
-    """
+    """Acts ε-greedily on Q(s, a), which has an output for each action. See `QLambda`."""
 
     _is_off_policy: ClassVar[bool]
     learning_rate: Any = adjustable(optional(schedulable(positive_number)), _agree)
     exploration: Any = adjustable(optional(schedulable(fraction)))
+    initial_value: float = adjustable(real_number)
 
     def __init__(
         self,
@@ -80,8 +66,10 @@ class ActionValueAgent(Controller):
         self._first_action = int(self._discrete_actions().start)
         self.exploration, self.traces = exploration, one_of("traces", traces, TRACES)
         self.gamma, self.lam, self.learning_rate = gamma, lam, learning_rate
-        self.initial_value = real_number("initial_value", initial_value)
-        self.averaging = learning_rate is None if averaging is None else bool(averaging)
+        self.initial_value = initial_value
+        self.averaging = (
+            learning_rate is None if averaging is None else flag("averaging", averaging)
+        )
         self._choice, self._stream = np.zeros(1, np.int64), new_stream(self.rng)
         if self._reader.width:
             self._built()
@@ -105,13 +93,11 @@ class ActionValueAgent(Controller):
         rows, single = self._reader.rows(observation)
         Q, state = self._action_values(rows, state, episode_start)
         masks = self._masks(observation, rows, action_masks)
-        Q = np.where(masks, Q, -np.inf)
         if deterministic:
-            return self._as_actions(Q.argmax(axis=1), single), state
+            return self._as_actions(np.where(masks, Q, -np.inf).argmax(axis=1), single), state
         epsilon = exploration(self._behaviour(), self._built().parts.tally[STEPS])
-        explores = self._acting_rng.random((len(rows), 1)) < epsilon
-        candidates = np.where(explores, masks, Q.max(axis=1, keepdims=True) == Q)
-        return self._as_actions(draw(candidates, self._acting_rng), single), state
+        columns = draw_epsilon_greedy(Q, masks, epsilon, self._acting_rng)
+        return self._as_actions(columns, single), state
 
     def _action_values(self, rows: Floats, state: Any, episode_start: Any) -> tuple[Floats, Any]:
         outputs, state = self._outputs(rows, state, episode_start, 0)
@@ -153,7 +139,8 @@ class SarsaLambda(ActionValueAgent):
     """Δw = α (R + γ Q(s′, a′) − Q(s, a)) e, where e ← γλ e + ∇Q(s, a) (Rummery and Niranjan 1994).
 
     On-policy control: it learns the values of the policy that it follows, exploring included.
-    The rule is `control_step` in `control.py`.
+    The rule is `control_step` in `approximate/control.py`. The settings are those of `QLambda`,
+    and for a linear model `traces="dutch"` gives true online Sarsa(λ).
     """
 
     _is_off_policy = False
@@ -163,7 +150,27 @@ class QLambda(ActionValueAgent):
     """Δw = α (R + γ max_b Q(s′, b) − Q(s, a)) e, where e ← γλ e + ∇Q(s, a) (Watkins 1989).
 
     Off-policy control: it learns the greedy policy's values, and cuts its trace when it explores.
-    The rule is `control_step` in `control.py`.
+    The rule is `control_step` in `approximate/control.py`.
+
+    Args:
+        env: a Gymnasium environment with `Discrete` actions.
+        features: as for `TDLambda`. By default a small finite space is one-hot, and any other
+            observation is flattened for a network.
+        hidden: the units in each hidden layer, or () for a linear model. By default it is linear
+            for one-hot features and for any that are given, and otherwise has two layers of 64.
+        activation: "layer-norm", "relu", "tanh" or "sigmoid".
+        memory: True puts recurrent trace units before the network, and "elman" Elman's units.
+        memory_units: by default 32 trace units, or 16 of Elman's.
+        memory_method: "rtrl", or "one-step", which leaves out all but the last step's gradient.
+        gamma: the discount γ.
+        lam: λ, the decay of the eligibility trace.
+        traces: "accumulating". Only `SarsaLambda` also takes "dutch".
+        learning_rate: α, a constant or a `Linear` schedule. By default each step works it out.
+        exploration: ε, a constant or a `Linear` schedule. By default it falls.
+        initial_value: added to every value.
+        scale: whether real-valued features, and a network's outputs, are kept to a size of about 1.
+        averaging: whether `predict` and `value` use the running mean of the weights. By default
+            they do, unless `learning_rate` is given.
     """
 
     _is_off_policy = True

@@ -30,13 +30,14 @@ from tdagents.features import Features, Tiles
 from tdenvs.arrays import Array, Floats
 from tdenvs.compiled.direct import Direct
 from tdenvs.compiled.random import new_stream
-from tdenvs.errors import InputError, positive_number, real_number
+from tdenvs.errors import InputError, flag, positive_number, real_number
 
 _CRITIC_SHARE = StepShare(0.7, 1000.0, 0.5, of_mean=0.0, of_latest=1.0)
 _ACTOR_SHARE = StepShare(0.015, 1000.0, 0.5, of_mean=1.0, of_latest=1.0)
 """Here the share is the change in log π for a TD error of the usual size."""
 _CELL_ACTOR_SHARE = StepShare(0.2, 100.0, 0.5)
 ENTROPY = {SOFTMAX: 0.03, GAUSSIAN: 0.01, OF_1983: 0.0}
+_USUAL_LAM = 0.8
 _MOST_TILED = 8  # numbers in an observation
 
 
@@ -47,7 +48,11 @@ def _step_sizes(name: str, value: Any) -> float | tuple[float, ...]:
 
 
 def _agree(agent: Any, settings: Mapping[str, Any]) -> None:
-    if agent._is_of_1983 and (settings["learning_rate"] or agent.hidden or agent.memory):
+    if not agent._is_of_1983:
+        return
+    if settings["lam"] != _USUAL_LAM:
+        raise InputError("the program of 1983 has no lam: give actor_decay and critic_decay")
+    if settings.get("learning_rate") or agent.hidden or agent.memory:
         raise InputError(
             "actor_rate, critic_rate and the decays choose the linear program of 1983: "
             "for a network or a memory, leave them out and use learning_rate and lam"
@@ -58,18 +63,23 @@ class ActorCritic(Controller):
     """Δw = α δ e for the critic, and Δθ = α δ e with e ← γλ e + ∇ log π(a | s) for the actor.
 
     The policy is a softmax for Discrete actions, and a Gaussian for a Box. The rule is
-    `actor_critic_step` in `actor.py`. The settings are those of `QLambda`, and these:
+    `actor_critic_step` in `approximate/actor.py`. The settings are those of `QLambda`, but for
+    `traces` and `exploration`, and these.
 
     Args:
         learning_rate: a constant α for both, or a pair: the actor's and the critic's.
         entropy: the pull towards a random policy. By default it is 0.03 for a softmax and 0.01
             for a Gaussian, or 0 with a learning_rate.
-        actor_rate, critic_rate, actor_decay, critic_decay: the step sizes and trace decays of
-            Barto, Sutton and Anderson (1983). Giving any of them chooses their linear program.
+        actor_rate: the actor's step size in Barto, Sutton and Anderson (1983). Giving it, or any
+            of the next three, chooses their linear program.
+        critic_rate: their critic's step size.
+        actor_decay: the decay of their actor's trace.
+        critic_decay: the decay of their critic's trace.
         initial_value: the critic's first guess. By default it is 0. In the 1983 program, if the
             first reward is positive, it is the value of getting that for ever.
     """
 
+    lam: float = adjustable(fraction, _agree)
     learning_rate: Any = adjustable(optional(schedulable(_step_sizes)), _agree)
     entropy: float | None = adjustable(optional(fraction))
     initial_value: float | None = adjustable(optional(real_number))
@@ -85,7 +95,7 @@ class ActorCritic(Controller):
         memory_units: int | None = None,
         memory_method: str = "rtrl",
         gamma: float = 0.99,
-        lam: float = 0.8,
+        lam: float = _USUAL_LAM,
         learning_rate: float | tuple[float, float] | Linear | None = None,
         entropy: float | None = None,
         initial_value: float | None = None,
@@ -106,7 +116,7 @@ class ActorCritic(Controller):
         self.gamma, self.lam, self.learning_rate = gamma, lam, learning_rate
         self.entropy, self.initial_value = entropy, initial_value
         is_plain = learning_rate is not None or self._is_of_1983
-        self.averaging = not is_plain if averaging is None else bool(averaging)
+        self.averaging = not is_plain if averaging is None else flag("averaging", averaging)
         if self._is_of_1983:
             self._step_size_name = "critic_rate"
             actor_rate = 2.0 if actor_rate is None else actor_rate

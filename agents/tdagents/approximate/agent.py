@@ -30,7 +30,7 @@ from tdagents.features import (
 from tdagents.networks.network import ACTIVATIONS, Network, hidden_sizes
 from tdagents.stepping import SteppingAgent
 from tdenvs.arrays import Array, Floats
-from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.errors import InputError, flag, one_of, whole_number
 
 TRACES = ("accumulating", "dutch")
 
@@ -79,12 +79,15 @@ class ApproximateAgent(SteppingAgent):
             "memory_units", memory_units
         )
         self.memory_method = one_of("memory_method", memory_method, ("rtrl", "one-step"))
+        if memory_method != "rtrl" and not self.memory:
+            raise InputError("memory_method needs a memory: add memory=True")
         chosen = self._usual_features() if features is None else features
         has_network = self.memory or (features is None and chosen != "one-hot")
         usual_hidden = self._usual_hidden if has_network else ()
         self.features = checked_features(chosen)
         self.hidden = hidden_sizes(usual_hidden if hidden is None else hidden)
-        self.activation, self.scale = one_of("activation", activation, ACTIVATIONS), bool(scale)
+        self.activation = one_of("activation", activation, ACTIVATIONS)
+        self.scale = flag("scale", scale)
         self._architecture = Architecture(
             self.hidden, activation, self.memory, self.memory_units or 0, memory_method
         )

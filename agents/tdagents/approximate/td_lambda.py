@@ -28,7 +28,7 @@ from tdagents.runtime.interrupts import uninterrupted
 from tdagents.runtime.locks import exclusive
 from tdagents.runtime.pieces import in_pieces
 from tdenvs.arrays import Array, Floats
-from tdenvs.errors import InputError, one_of, positive_number, real_number, whole_number
+from tdenvs.errors import InputError, flag, one_of, positive_number, real_number, whole_number
 
 _USUAL_STEPS = 300_000
 _NUMBERS_BUFFERED = 2**14
@@ -50,21 +50,26 @@ class TDLambda(ApproximateAgent):
     """Δwₜ = α (R + γ Pₜ₊₁ − Pₜ) Σₖ (γλ)ᵗ⁻ᵏ ∇Pₖ (Sutton 1988).
 
     `learn` predicts the return of `policy` in an environment. `fit` predicts the outcomes of
-    recorded sequences. The rule is `td_lambda_step` in `prediction.py`.
+    recorded sequences. The rule is `td_lambda_step` in `approximate/prediction.py`.
 
     Args:
         env: an environment. For `fit`, the observations' space will do, or None for real numbers.
+        policy: the one whose return it predicts, in any form that `TabularTD` takes.
         behaviour: another policy to act by, or "uniform". Learning is then off-policy.
         features: "one-hot", "numbers", "flattened", `Boxes`, `Tiles`, or a function of the
             observation. By default a finite space is one-hot and any other is flattened.
         hidden: the units in each hidden layer, or () for a linear model. By default there are 64
             if the features were left to be a Box's numbers, and otherwise none.
         memory: True puts recurrent trace units before the network, and "elman" Elman's units.
-        learning_rate: α. By default it is worked out from the gradients, and falls.
+        gamma: the discount γ.
+        lam: λ, the decay of the eligibility trace.
+        learning_rate: α, a constant or a `Linear` schedule. By default it is worked out from the
+            gradients, and falls.
         traces: "accumulating", or for a linear model "dutch", which is true online TD(λ).
         correction_rate: β. Giving it adds the gradient correction of TDC to a linear model.
         update: when the weights change: "online", after each "sequence", or after each "set".
         set_size: the episodes in a set, for `learn`. In `fit` the set is all the sequences.
+        initial_value: added to every prediction.
         scale: whether real-valued features, and a network's output, are kept to a size of about 1.
         bias: whether a linear model of real-valued features has a constant term.
     """
@@ -105,7 +110,7 @@ class TDLambda(ApproximateAgent):
             env, features, hidden, activation, memory, memory_units, memory_method, scale, seed
         )
         self._policy = Policy(policy, self.observation_space, self.action_space)
-        self.bias, self.traces = bool(bias), one_of("traces", traces, TRACES)
+        self.bias, self.traces = flag("bias", bias), one_of("traces", traces, TRACES)
         self.correction_rate = optional(positive_number)("correction_rate", correction_rate)
         self._behaviour: Policy | None = None
         if behaviour is not None:
@@ -128,6 +133,7 @@ class TDLambda(ApproximateAgent):
 
     @property
     def policy(self) -> Any:
+        """The policy whose return it predicts, as it was given."""
         return self._policy.given
 
     def predict(

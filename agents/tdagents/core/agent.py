@@ -172,6 +172,7 @@ class GymAgent(Agent):
 
     @property
     def env(self) -> gym.Env[Any, Any]:
+        """The environment that it learns in."""
         if self._env is None:
             raise InputError("to go on learning, load the agent with tdagents.load(path, env=env)")
         return self._env

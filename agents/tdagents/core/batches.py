@@ -98,3 +98,9 @@ def draw(weights: Array, rng: np.random.Generator) -> Array:
     running = np.cumsum(weights, axis=1)
     points = rng.random((len(running), 1)) * running[:, -1:]
     return np.asarray(np.sum(running <= points, axis=1))
+
+
+def draw_epsilon_greedy(Q: Array, masks: Bools, epsilon: Any, rng: np.random.Generator) -> Array:
+    """A column for each row: with probability ε any allowed one, and otherwise any of the best."""
+    explores, Q = rng.random(len(Q)) < epsilon, np.where(masks, Q, -np.inf)
+    return draw(np.where(explores[:, None], masks, Q.max(axis=1, keepdims=True) == Q), rng)

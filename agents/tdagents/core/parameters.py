@@ -15,6 +15,7 @@ class Cloneable(Model):
     """The settings that can change without a new model."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings as they were given, for scikit-learn."""
         settings = self.settings
         given = self._given.items()
         return settings | {

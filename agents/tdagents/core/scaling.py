@@ -22,6 +22,11 @@ class Scaler:
         self.moments = np.zeros((4, columns))
         self.moments[DEVIATION] = 1
 
+    def copy(self) -> "Scaler":
+        twin = object.__new__(Scaler)
+        twin.moments = self.moments.copy()
+        return twin
+
     def update(self, table: Array) -> None:
         """Take in more rows, from `as_table`. How the rows are split makes no difference."""
         if table.shape[1:] != self.moments.shape[1:]:

@@ -28,7 +28,7 @@ from tdenvs.backgammon.match_players import rolls_of
 from tdenvs.backgammon.match_state import MatchState, check_state
 from tdenvs.backgammon.position import Play, Position
 from tdenvs.backgammon.referee import CubeChoice
-from tdenvs.errors import InputError, one_of, real_number, whole_number
+from tdenvs.errors import InputError, flag, one_of, real_number, whole_number
 from tdenvs.games.game import Game
 from tdenvs.games.moves import Board, Move
 from tdenvs.games.opponents import ModelPlayer
@@ -65,10 +65,10 @@ class NetworkPlayer(Agent):
     def _make_network(self, outputs: str, computed_inputs: bool) -> None:
         """For a compiled game."""
         self.outputs = one_of("outputs", outputs, ("points", "win"))
-        self.computed_inputs = bool(computed_inputs)
+        self.computed_inputs = flag("computed_inputs", computed_inputs)
         if computed_inputs and not self.game.n_computed_inputs:
             raise InputError(f"{self.game.name} has no computed inputs")
-        n_inputs = self.game.n_inputs + bool(computed_inputs) * self.game.n_computed_inputs
+        n_inputs = self.game.n_inputs + self.computed_inputs * self.game.n_computed_inputs
         n_outputs = 2 * self.game.max_points - 1 if outputs == "points" else 1
         self.network = new_network(n_inputs, self.hidden, n_outputs, self.rng, self.activation)
         if self.activation == "sigmoid":

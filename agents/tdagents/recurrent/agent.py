@@ -27,18 +27,14 @@ from tdagents.recurrent.weights import NamedWeights
 from tdagents.runtime.locks import exclusive
 from tdagents.stepping import SteppingAgent
 from tdenvs.arrays import Array
-from tdenvs.errors import InputError, one_of, positive_number, whole_number
+from tdenvs.errors import InputError, flag, one_of, positive_number, whole_number
 
 DEFAULT_WINDOWS = {"one-step": 1, "bptt": 100, "rtrl": 1}
 _PATIENCE = 10_000  # steps of an episode without end, after which a target must have come
 
 
 class RecurrentAgent(SteppingAgent, Cloneable):
-    """A recurrent network that learns by the one-step method, BPTT or RTRL.
-
-    A sequence has shape (steps,) or (steps, columns). Many are a list of those, or a 3-D array.
-    NaN or None among the targets means that there is none for that step and output.
-    """
+    """A recurrent network that learns by the one-step method, BPTT or RTRL. See `Elman`."""
 
     has_output_layer: ClassVar[bool]
     feeds_back_output: ClassVar[bool]
@@ -60,11 +56,6 @@ class RecurrentAgent(SteppingAgent, Cloneable):
         target_key: str = "target",
         seed: int | None = None,
     ) -> None:
-        """Without an environment, the first data sets the numbers of inputs and outputs.
-
-        The weights change after every `window` steps and at the end of a sequence, or only there
-        if it is None. BPTT looks back no further than its window.
-        """
         super().__init__(_unbounded(0, 0) if env is None else env, seed)
         given = {"window": window, "learning_rate": learning_rate, "max_grad_norm": max_grad_norm}
         self._made_for = env
@@ -81,7 +72,7 @@ class RecurrentAgent(SteppingAgent, Cloneable):
         self.optimizer = optimizer
         self.max_grad_norm: Any = round(10 / root, 3) if max_grad_norm == "auto" else max_grad_norm
         self.learning_rate = learning_rate
-        self.scale, self.target_key = bool(scale), target_key
+        self.scale, self.target_key = flag("scale", scale), target_key
         name = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype
         self.dtype = one_of("dtype", name, ("float32", "float64"))
         self.losses: tuple[float, ...] = ()
@@ -109,6 +100,8 @@ class RecurrentAgent(SteppingAgent, Cloneable):
     def fit(self, inputs: Any, targets: Any, epochs: int | None = None) -> Self:
         """Learn from one sequence or many, in a new order each epoch. A second call carries on.
 
+        A sequence has shape (steps,) or (steps, columns). Many are a list of those, or a 3-D array.
+        NaN or None among the targets means that there is none for that step and output.
         By default a trial run chooses the number of epochs, to avoid fitting noise.
         """
         epochs = None if epochs is None else whole_number("epochs", epochs, 0)

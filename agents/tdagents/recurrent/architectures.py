@@ -15,7 +15,21 @@ class Elman(RecurrentAgent):
 
     h(t) = tanh(W [h(t−1), x(t)] + b),  y(t) = V h(t) + a
 
-    It learns by `one_step`, `bptt` or `rtrl`, in `methods.py`.
+    The rules are `one_step`, `bptt` and `rtrl`, in `recurrent/methods.py`.
+
+    Args:
+        env: for `learn`, an environment that gives targets. Without one, the first data sets the
+            numbers of inputs and outputs.
+        hidden: the recurrent units.
+        method: "one-step", "bptt" or "rtrl".
+        window: the weights change after so many steps and at the end of a sequence, or only there
+            if it is None. BPTT looks back no further. By default it is 100 for BPTT, and else 1.
+        optimizer: "adam" or "sgd".
+        learning_rate: by default it follows the window.
+        max_grad_norm: the gradient is clipped to this length, or never if it is None.
+        scale: whether inputs and targets are standardised.
+        dtype: "float32" or "float64".
+        target_key: where an environment's `info` holds the target.
     """
 
     has_output_layer, feeds_back_output = True, False
@@ -26,7 +40,7 @@ class Jordan(RecurrentAgent):
 
     h(t) = tanh(W [y(t−1), x(t)] + b),  y(t) = V h(t) + a
 
-    It learns by `one_step`, `bptt` or `rtrl`, in `methods.py`.
+    The rules and the settings are those of `Elman`.
     """
 
     has_output_layer, feeds_back_output = True, True
@@ -37,8 +51,8 @@ class FullyRecurrent(RecurrentAgent):
 
     net(t) = W [h(t−1), x(t)] + b,  h(t) = tanh(net(t)),  y(t) = the first of net(t)
 
-    The outputs are read before the tanh, so that they can reach any target. It learns by
-    `one_step`, `bptt` or `rtrl`, in `methods.py`.
+    The outputs are read before the tanh, so that they can reach any target. The rules and the
+    settings are those of `Elman`.
     """
 
     has_output_layer, feeds_back_output = False, False
@@ -49,7 +63,8 @@ class TraceUnits(RecurrentAgent):
 
     h(t) = ζ h(t−1) + κ W x(t),  y(t) = V tanh(U [Re h(t), Im h(t), x(t)] + b) + a
 
-    RTRL's time and memory are in proportion to the units. The methods are in `trace_network.py`.
+    RTRL's time and memory are in proportion to the units. The rules are in
+    `recurrent/trace_network.py`, and the settings are those of `Elman`.
     """
 
     has_output_layer, feeds_back_output = True, False
@@ -57,7 +72,6 @@ class TraceUnits(RecurrentAgent):
     def __init__(
         self, env: gym.Env[Any, Any] | Spaces | None = None, *, hidden: int = 32, **settings: Any
     ) -> None:
-        """The settings are those of `Elman`."""
         super().__init__(env, hidden=hidden, **settings)
 
     def _share_of_usual_rate(self, root_of_window: float) -> float:

@@ -51,7 +51,12 @@ def recall(
 
 
 class Hopfield(Cloneable):
-    """Stores patterns of −1 and 1, or of 0 and 1, and recalls them from damaged cues."""
+    """Stores patterns of −1 and 1, or of 0 and 1, and recalls them from damaged cues.
+
+    w_ij = Σ_p s_i s_j / N,  s_i ← sign(Σ_j w_ij s_j) (Hopfield 1982)
+
+    The rules are `hebb` and `recall`, in `recurrent/hopfield.py`.
+    """
 
     def __init__(self, seed: int | None = None) -> None:
         super().__init__(seed)

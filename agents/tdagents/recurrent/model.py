@@ -59,8 +59,7 @@ class SequenceModel:
         """A copy to predict with, which later learning leaves alone."""
         twin, weights = copy.copy(self), self._zeros(self.net.n_weights)
         weights[:] = self.net.weights
-        twin.net, twin.scaler = self.net._replace(weights=weights), copy.copy(self.scaler)
-        twin.scaler.moments = self.scaler.moments.copy()
+        twin.net, twin.scaler = self.net._replace(weights=weights), self.scaler.copy()
         twin._step = self._zeros(len(self._step))
         return twin
 

@@ -19,16 +19,10 @@ from tdagents.runtime.pieces import in_pieces
 from tdagents.supervised.descent import as_rows, compute_outputs, descend, descend_units
 from tdagents.supervised.targets import TASKS, Targets, as_answers
 from tdenvs.arrays import Array, Floats, Ints
-from tdenvs.errors import InputError, one_of, positive_number, whole_number
+from tdenvs.errors import InputError, flag, one_of, positive_number, whole_number
 
 _FEWEST_EPOCHS, _FEWEST_TO_HOLD_OUT = 5, 50
 _WORST_ERROR = 1e6  # times that of answering 0
-
-
-def _flag(name: str, value: Any) -> bool:
-    if value not in (True, False):
-        raise InputError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 class Estimator(Cloneable):
@@ -44,7 +38,7 @@ class Estimator(Cloneable):
     _adjustable = ("learning_rate", "epochs", "shuffle", "loss")
     learning_rate: float | None = adjustable(optional(positive_number))
     epochs: int | None = adjustable(optional(partial(whole_number, low=1)))
-    shuffle: bool = adjustable(_flag)
+    shuffle: bool = adjustable(flag)
 
     def __init__(
         self,
@@ -60,7 +54,7 @@ class Estimator(Cloneable):
         self._note_given(seed=seed)
         self.learning_rate, self.epochs = learning_rate, epochs
         self.task = None if task is None else one_of("task", task, TASKS)
-        self.scale, self.shuffle = _flag("scale", scale), shuffle
+        self.scale, self.shuffle = flag("scale", scale), shuffle
         self._network: Network | None = None
         self._updates = 0
 
@@ -75,6 +69,7 @@ class Estimator(Cloneable):
 
     @property
     def network(self) -> Network:
+        """The weights: `network.layers()` gives each layer's W and b."""
         if self._network is None:
             raise _not_fitted()(
                 f"this {type(self).__name__} has learnt nothing: call fit(X, y) first"
@@ -120,7 +115,7 @@ class Estimator(Cloneable):
         fresh = self._view()
         if self._network is not None:
             fresh._network = self._network.copy()
-            fresh._x_scaler, fresh._y_scaler = map(_copied, (self._x_scaler, self._y_scaler))
+            fresh._x_scaler, fresh._y_scaler = self._x_scaler.copy(), self._y_scaler.copy()
         fresh._present(*fresh._take_in(X, y, classes), epochs=1, anneal=False)
         return self._adopt(fresh)
 
@@ -340,9 +335,3 @@ def _not_fitted() -> type[InputError]:
 @cache
 def _joint_error(theirs: type) -> type[InputError]:
     return type("NotFittedError", (InputError, theirs), {})
-
-
-def _copied(scaler: Scaler) -> Scaler:
-    twin = object.__new__(Scaler)
-    twin.moments = scaler.moments.copy()
-    return twin

@@ -25,6 +25,7 @@ class _Linear(Estimator):
 
     @property
     def intercept_(self) -> Floats:
+        """Each output's constant term, in the data's own units."""
         return self._view()._in_users_units()[1]
 
     def decision_function(self, X: Any) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from tdagents.core.batches import draw
+from tdagents.core.batches import draw_epsilon_greedy
 from tdagents.core.schedules import Linear
 from tdagents.core.settings import adjustable, fraction, optional, schedulable
 from tdagents.core.spaces import Spaces
@@ -79,10 +79,8 @@ class TabularControl(TabularAgent):
         if deterministic:
             return table.actions(table.greedy(rows, masks), single), None
         epsilon = behaviour.exploration(self._learner(), rows)
-        explores = self._acting_rng.random(len(rows)) < epsilon
-        Q = np.where(masks, table.Q[rows], -np.inf)
-        candidates = np.where(explores[:, None], masks, Q.max(axis=1, keepdims=True) == Q)
-        return table.actions(draw(candidates, self._acting_rng), single), None
+        columns = draw_epsilon_greedy(table.Q[rows], masks, epsilon, self._acting_rng)
+        return table.actions(columns, single), None
 
     def _behaviour(self) -> tuple[float | None, float, Floats]:
         return self._value_now("exploration"), self._target_epsilon(), _NO_POLICY
@@ -95,7 +93,16 @@ class QLearning(TabularControl):
     """ΔQ(i, a) = η (R + γ max_b Q(j, b) − Q(i, a)) (Watkins 1989).
 
     Off-policy control: it learns the best policy's values, however it explores. With λ it is
-    Watkins's Q(λ). The rule is `q_learning_error` in `rules.py`.
+    Watkins's Q(λ). The rule is `q_learning_error` in `tabular/rules.py`.
+
+    Args:
+        env: a Gymnasium environment with finitely many observations and `Discrete` actions.
+        gamma: the discount γ.
+        lam: λ, the decay of eligibility traces. At 0 there are none.
+        traces: "replacing" or "accumulating".
+        learning_rate: η, a constant or a `Linear` schedule. By default it falls with each visit.
+        exploration: ε, a constant or a `Linear` schedule. By default it falls.
+        initial_value: the first guess: a number, a value for each state, or the whole table.
     """
 
     _rule = Q_LEARNING
@@ -105,7 +112,12 @@ class Sarsa(TabularControl):
     """ΔQ(i, a) = η (R + γ Q(j, b) − Q(i, a)) (Rummery and Niranjan 1994).
 
     On-policy control: it learns the values of the policy that it follows, exploring included.
-    The rule is `sarsa_error`, or with `n_steps` `n_step_error`, in `rules.py`.
+    The rule is `sarsa_error`, or with `n_steps` `n_step_error`, in `tabular/rules.py`.
+    The settings are those of `QLearning`, and these.
+
+    Args:
+        traces: also "dutch", which gives true online Sarsa(λ).
+        n_steps: the rewards in a target before it bootstraps.
     """
 
     _rule = SARSA
@@ -137,7 +149,7 @@ class ExpectedSarsa(TabularControl):
 
     It is Sarsa without the noise of drawing b. π is its own ε-greedy policy, unless
     `target_exploration` gives π another ε: at 0 it is Q-learning. The rule is
-    `expected_sarsa_error` in `rules.py`.
+    `expected_sarsa_error` in `tabular/rules.py`. The other settings are those of `QLearning`.
     """
 
     _rule = EXPECTED_SARSA
@@ -168,7 +180,9 @@ class DoubleQLearning(TabularControl):
     """ΔA(i, a) = η (R + γ B(j, argmax_b A(j, b)) − A(i, a)) (van Hasselt 2010).
 
     A coin decides which of two tables is A. The maximum of noisy estimates is too high, so one
-    table chooses the action and the other values it. The rule is `double_q_error` in `rules.py`.
+    table chooses the action and the other values it.
+    The rule is `double_q_error` in `tabular/rules.py`.
+    The settings are those of `QLearning`, but it has no traces.
     """
 
     _rule = DOUBLE_Q

@@ -18,8 +18,19 @@ from tdenvs.arrays import Array, Floats
 class TabularTD(TabularAgent):
     """ΔU(i) = η (R + γ U(j) − U(i)), shared by λ among the states before i (Sutton 1988).
 
-    It follows `policy`, uniform by default. With no `learning_rate`, η falls with each visit.
-    The rule is `td_error`, or with `n_steps` `n_step_error`, in `rules.py`.
+    Prediction: it learns the values of a given policy.
+    The rule is `td_error`, or with `n_steps` `n_step_error`, in `tabular/rules.py`.
+
+    Args:
+        env: a Gymnasium environment with finitely many observations.
+        policy: an action for each state, a row of probabilities for each, a function of the
+            observation, or an agent. By default it is uniform.
+        gamma: the discount γ.
+        lam: λ, the decay of eligibility traces. At 0 there are none.
+        traces: "replacing", "accumulating", or "dutch", which gives true online TD(λ).
+        n_steps: the rewards in a target before it bootstraps.
+        learning_rate: η, a constant or a `Linear` schedule. By default it falls with each visit.
+        initial_value: the first guess: a number, or a value for each state.
     """
 
     _rule = TD
@@ -45,7 +56,7 @@ class TabularTD(TabularAgent):
 
     @property
     def policy(self) -> Any:
-        """As it was given. A table is a read-only copy."""
+        """The policy, as it was given. A table is a read-only copy."""
         return read_only(self._shown) if isinstance(self._shown, np.ndarray) else self._shown
 
     @property

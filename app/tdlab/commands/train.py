@@ -40,7 +40,10 @@ Name = Annotated[
 ]
 AgentName = Annotated[
     str | None,
-    Option(help="For an environment: ActorCritic, QLambda, SarsaLambda, QLearning or Sarsa."),
+    Option(
+        help="For an environment: ActorCritic, QLambda or SarsaLambda, or the tabular QLearning, "
+        "Sarsa, ExpectedSarsa or DoubleQLearning."
+    ),
 ]
 
 

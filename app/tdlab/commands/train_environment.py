@@ -19,7 +19,15 @@ from tdenvs.errors import InputError, UnknownNameError, one_of
 from tdenvs.games.game import game_names
 from tdenvs.games.python import OPENSPIEL
 
-AGENTS = "ActorCritic", "QLambda", "SarsaLambda", "QLearning", "Sarsa"
+AGENTS = (
+    "ActorCritic",
+    "QLambda",
+    "SarsaLambda",
+    "QLearning",
+    "Sarsa",
+    "ExpectedSarsa",
+    "DoubleQLearning",
+)
 
 
 class EnvironmentSetup(ExitStack):

@@ -9,7 +9,7 @@ from typing import Any
 from tdenvs.backgammon.formats.ids import USUAL_MAX_CUBE
 from tdenvs.backgammon.match_state import MatchState
 from tdenvs.backgammon.match_table import MatchTable
-from tdenvs.errors import InputError
+from tdenvs.errors import InputError, flag
 from tdenvs.games.aec import GameAECEnv, turns_in
 from tdenvs.games.one_seat import GameEnv
 
@@ -74,8 +74,6 @@ class MatchEnv(_OneMatch, GameEnv):
 
 def _rules(length: int, jacoby: bool, beavers: bool, max_cube: int) -> MatchState:
     for name, value in ("jacoby", jacoby), ("beavers", beavers):
-        if value not in (True, False):
-            raise InputError(f"{name} must be True or False, not {value!r}")
-        if value and length:
+        if flag(name, value) and length:
             raise InputError(f"{name} is a rule of money games: give length=0 too")
     return MatchState(length, jacoby=jacoby, beavers=beavers, max_cube=max_cube)

@@ -12,7 +12,7 @@ from gymnasium.error import ResetNeeded
 
 from tdenvs.arrays import Array, Floats, Ints
 from tdenvs.compiled.direct import Direct
-from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.errors import InputError, flag, one_of, unknown_action, whole_number
 from tdenvs.games import boards
 from tdenvs.games.boards import DRAWN, NO_ACTION, PLAYING, SET_UP, UNSET
 from tdenvs.games.checks import tried
@@ -46,9 +46,7 @@ class EnvReferee(ABC):
     def __init__(
         self, game: Game, wins_only: bool, on_illegal: str, render_mode: str | None
     ) -> None:
-        if wins_only not in (True, False):
-            raise InputError(f"wins_only must be True or False, not {wins_only!r}")
-        self.game, self.wins_only = game, wins_only
+        self.game, self.wins_only = game, flag("wins_only", wins_only)
         self.forfeits = one_of("on_illegal", on_illegal, ["forfeit", "raise"]) == "forfeit"
         self.render_mode = render_mode and one_of(
             "render_mode", render_mode, METADATA["render_modes"]
@@ -123,8 +121,7 @@ class EnvReferee(ABC):
         except TypeError:
             number = -1
         if not 0 <= number < self.n_actions:
-            last = self.n_actions - 1
-            raise InputError(f"the action must be an integer from 0 to {last}, not {action!r}")
+            raise unknown_action(action, self.n_actions)
         if not self._is_playing:
             self.check_started("step()")
             raise ResetNeeded("the game is over: call reset() before step()")

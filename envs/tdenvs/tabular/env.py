@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from tdenvs.arrays import Array, Bools, Ints
-from tdenvs.errors import InputError, one_of, whole_number
+from tdenvs.errors import one_of, unknown_action, whole_number
 from tdenvs.tabular.picture import Grid, in_rows
 from tdenvs.tabular.table import ToyTextView, TransitionTable
 from tdenvs.window import Window
@@ -66,9 +66,7 @@ class TableEnv(gym.Env[Any, Any]):
         except TypeError:
             a = -1
         if not 0 <= a < table.n_actions:
-            raise InputError(
-                f"the action must be an integer from 0 to {table.n_actions - 1}, not {action!r}"
-            )
+            raise unknown_action(action, table.n_actions)
         if self.state is None:
             raise ResetNeeded("call reset() before step()")
         k = table.offsets.item(self.state * table.n_actions + a)

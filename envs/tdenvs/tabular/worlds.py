@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tdenvs.errors import InputError, real_number, whole_number
+from tdenvs.errors import flag, real_number, whole_number
 from tdenvs.tabular.env import TableEnv
 from tdenvs.tabular.maze import MAX_OUTCOMES, MOVES
 from tdenvs.tabular.picture import OPEN, START, in_rows
@@ -59,13 +59,10 @@ class WindyGridworld(TableEnv):
         stochastic_wind: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        for name, flag in {"king_moves": king_moves, "stochastic_wind": stochastic_wind}.items():
-            if not isinstance(flag, bool | np.bool_):
-                raise InputError(f"{name} must be True or False, not {flag!r}")
         symbols = np.full((7, len(_WIND)), OPEN)
         symbols[3, 0], symbols[3, 7] = START, "G"
-        self.moves = moves = np.r_[MOVES, _DIAGONALS] if king_moves else MOVES
-        gusts = np.array([-1, 0, 1] if stochastic_wind else [0])
+        self.moves = moves = np.r_[MOVES, _DIAGONALS] if flag("king_moves", king_moves) else MOVES
+        gusts = np.array([-1, 0, 1] if flag("stochastic_wind", stochastic_wind) else [0])
         rows, columns = np.indices(symbols.shape).reshape(2, -1, 1, 1)
         lift = _WIND[columns] + gusts * (_WIND[columns] > 0)
         cells = rows + moves[:, :1] - lift, columns + moves[:, 1:]

@@ -22,15 +22,21 @@ from tdagents.tabular.planning.solver import Solution, solve
 from tdagents.tabular.sources import read_table, table_owner, try_out
 from tdagents.tabular.table import Table
 from tdenvs.arrays import Array, Bools, Floats, Ints
-from tdenvs.errors import InputError, one_of, real_number, whole_number
+from tdenvs.errors import InputError, flag, one_of, real_number, whole_number
 from tdenvs.tabular import ArrayEnv, Maze, PassiveMaze
 
 
 class ValueIteration(GymAgent):
     """Solves U(i) = max_a [R(i, a) + γ Σ_j M(i, a, j) U(j)] for an environment that has `P`.
 
-    `method="sweeps"` is the textbook's: from U = R, all states at once. The values are exact but
-    for rounding, unless a `tolerance` lets a discounted problem stop that far from them.
+    The rule is `MDP.sweep` in `tabular/planning/bellman.py`.
+
+    Args:
+        gamma: the discount γ.
+        method: "fast", or the textbook's "sweeps": from U = R, all states at once.
+        tolerance: with γ < 1, how far from exact the values may be. At 0 only rounding is left.
+        max_sweeps: the textbook's sweeps raise an error if they need more.
+        trust_table: whether to plan with `P` even where it may not describe the environment.
     """
 
     gamma: float = adjustable(fraction)
@@ -54,7 +60,7 @@ class ValueIteration(GymAgent):
         self.states = self._table.states
         self.gamma, self.method = gamma, method
         self.tolerance, self.max_sweeps = tolerance, max_sweeps
-        self.trust_table = bool(trust_table)
+        self.trust_table = flag("trust_table", trust_table)
         if self._env is not None:
             table_owner(self._env, self.trust_table)
         self.num_sweeps = 0
