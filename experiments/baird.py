@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import tdenvs  # noqa: F401
-from experiment import Experiment
+from experiment import Experiment, mean_and_error
 from tdagents import TDLambda
 
 FEATURES = np.block([[2 * np.eye(6), np.zeros((6, 1)), np.ones((6, 1))], [np.zeros(6), 1, 2]])
@@ -57,7 +57,7 @@ experiment.table(
         (
             name,
             first,
-            f"{e[:, -1].mean():.1f} ± {e[:, -1].std(ddof=1) / len(e) ** 0.5:.1f}",
+            mean_and_error(e[:, -1], 1),
             e[:, -1].max(),
         )
         for name, e in errors.items()

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiment import Experiment
+from experiment import Experiment, standard_error
 from tdagents import QLearning, Sarsa, ValueIteration
 from tdagents.plots import learning_curves
 from tdagents.tabular.control import TabularControl
@@ -46,7 +46,7 @@ experiment.table(
             name,
             f"about {known}",
             runs.mean(),
-            runs.std(ddof=1) / len(runs) ** 0.5,
+            standard_error(runs),
             len(paths[name]) - 1,
         )
         for (name, runs), known in zip(earned.items(), [-50, -25], strict=True)

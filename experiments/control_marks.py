@@ -1,7 +1,7 @@
 """With one set of defaults, does the policy that an agent ends with reach each task's mark?
 
 The defaults were tuned on these tasks, with other seeds. InvertedPendulum and the continuous
-LunarLander were kept aside.
+LunarLander were kept aside, to see how the defaults carry over. No claim is made for those two.
 """
 
 from collections.abc import Callable
@@ -59,14 +59,22 @@ if experiment.quick:
 
 scores = run_trials(experiment, trials)
 shares = {name: float(np.mean(scores[name] >= trial.task.mark)) for name, trial in trials.items()}
-short_of = [" with ".join(name) for name, share in shares.items() if share < 0.8]
+tuned = {name: share for name, share in shares.items() if name[0] not in ASIDE}
+short_of = [" with ".join(name) for name, share in tuned.items() if share < 0.8]
+aside = [
+    f"{np.sum(scores[name] >= trial.task.mark)} of {trial.seeds} seeds do on {name[0]}"
+    for name, trial in trials.items()
+    if name not in tuned
+]
 experiment.summary(
     published="Gymnasium's thresholds are these for CartPole, Acrobot, LunarLander and "
     "InvertedPendulum. It has −110 for MountainCar, 3,800 for Hopper and 4,800 for HalfCheetah.",
-    ours=f"In {len(trials) - len(short_of)} of {len(trials)} cases, 80% of seeds end at the mark."
-    + f" Short of that: {'; '.join(short_of)}." * bool(short_of),
+    ours=f"In {len(tuned) - len(short_of)} of the {len(tuned)} cases that the defaults were tuned "
+    "on, 80% of seeds end at the mark."
+    + f" Short of that: {'; '.join(short_of)}." * bool(short_of)
+    + f" Kept aside: {', and '.join(aside)}." * bool(aside),
 )
-experiment.claim("in every case most seeds end at the mark", min(shares.values()) > 0.5)
-experiment.claim("over all cases, four seeds in five do", np.mean([*shares.values()]) >= 0.8)
+experiment.claim("in every tuned case most seeds end at the mark", min(tuned.values()) > 0.5)
+experiment.claim("over those cases, four seeds in five do", np.mean([*tuned.values()]) >= 0.8)
 figure = draw_shares(list(shares), list(shares.values()))
 experiment.finish(figure, scores={": ".join(name): runs for name, runs in scores.items()})

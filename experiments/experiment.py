@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
@@ -10,6 +11,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -21,6 +23,16 @@ from tdenvs.errors import InputError
 from tdenvs.files import check_writable, user_path
 
 Case = TypeVar("Case")
+
+
+def standard_error(values: ArrayLike) -> float:
+    """Of the mean of independent values. One alone has none."""
+    n = np.size(values)
+    return float(np.std(np.asarray(values), ddof=1) / n**0.5) if n > 1 else math.nan
+
+
+def mean_and_error(values: Array, digits: int) -> str:
+    return f"{values.mean():.{digits}f} ± {standard_error(values):.{digits}f}"
 
 
 class Experiment:

@@ -7,7 +7,7 @@ recalled if, starting from it, the network settles with under 5% of its units wr
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiment import Experiment
+from experiment import Experiment, standard_error
 from tdagents import Hopfield
 from tdagents.plots import learning_curves
 
@@ -40,7 +40,7 @@ experiment.table(
     ["Units", "Capacity", "Standard error"],
     [
         *(
-            [n, c.mean(), c.std(ddof=1) / np.sqrt(len(c))]
+            [n, c.mean(), standard_error(c)]
             for n, c in (*capacities.items(), ("Infinite (extrapolated)", limits))
         ),
         ["Infinite (theory)", 0.138, ""],

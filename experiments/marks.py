@@ -53,7 +53,7 @@ def test(agent: Any, env: gym.Env[Any, Any], task: Task, episodes: int) -> float
 
 def require(experiment: Experiment, *modules: str) -> None:
     if not experiment.quick and not all(map(importlib.util.find_spec, modules)):
-        sys.exit(f"This experiment needs {' and '.join(modules)}, which `make peers` installs")
+        sys.exit(f"This experiment needs {' and '.join(modules)}, which `make results` installs")
 
 
 def run_trials(experiment: Experiment, trials: Mapping[tuple[str, str], Trial]) -> dict[Any, Array]:

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiment import Experiment
+from experiment import Experiment, standard_error
 from tdagents import DoubleQLearning, QLearning
 from tdagents.plots import learning_curves
 
@@ -31,7 +31,7 @@ single, double = (runs.mean() for runs in last.values())
 experiment.table(
     f"Episodes that go left, in percent, with ε 0.1 and a step of 0.1, {len(seeds):,} seeds",
     ["agent", "at the peak", "episodes 251 to 300", "standard error"],
-    [(n, peaks[n], runs.mean(), runs.std(ddof=1) / len(runs) ** 0.5) for n, runs in last.items()],
+    [(n, peaks[n], runs.mean(), standard_error(runs)) for n, runs in last.items()],
 )
 experiment.summary(
     published="Q-learning at first goes left far more often than right, and Double Q-learning "

@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiment import Experiment
+from experiment import Experiment, mean_and_error
 from tdagents import SarsaLambda, Tiles
 from tdagents.plots import learning_curves
 from tdenvs.arrays import Floats
@@ -48,7 +48,7 @@ worst_position, worst_velocity = states[surfaces[snapshots[-1]].argmax()]
 
 def with_error(runs: Floats) -> str:
     means = runs.mean(axis=1)
-    return f"{means.mean():.0f} ± {means.std(ddof=1) / len(means) ** 0.5:.0f}"
+    return mean_and_error(means, 0)
 
 
 experiment.table(

@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiment import Experiment
+from experiment import Experiment, standard_error
 from tdagents import TabularTD
 from tdagents.plots import learning_curves
 from tdenvs.arrays import Floats
@@ -49,7 +49,7 @@ for ax, (method, cases) in zip(figure.subplots(1, 2, sharey=True), METHODS.items
         f"{method} at its best step size, {len(seeds)} seeds",
         ["setting", "step size", "error", "standard error"],
         [
-            (name, STEPS[means[name].argmin()], runs.mean(), runs.std(ddof=1) / len(runs) ** 0.5)
+            (name, STEPS[means[name].argmin()], runs.mean(), standard_error(runs))
             for name, runs in best.items()
         ],
     )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiment import Experiment
+from experiment import Experiment, standard_error
 from tdagents import Imitation, SelfPlayTD, match
 from tdagents.games.neurogammon.choices import Choices
 from tdenvs.backgammon.formats.folders import find_match_files, read_matches
@@ -44,9 +44,7 @@ def mean_and_error(players: Sequence[object], rivals: Sequence[object]) -> tuple
         for player, rival, s in zip(players, rivals, SEEDS, strict=True)
     ]
     points = [result.points_per_game for result in results]
-    error = (
-        np.std(points, ddof=1) / np.sqrt(len(points)) if points[1:] else results[0].standard_error
-    )
+    error = standard_error(points) if points[1:] else results[0].standard_error
     return float(np.mean(points)), float(error)
 
 

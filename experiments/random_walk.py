@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import tdenvs  # noqa: F401
-from experiment import Experiment
+from experiment import Experiment, mean_and_error
 from tdagents import TDLambda
 from tdagents.errors import DivergenceError
 from tdenvs.arrays import Floats
@@ -82,7 +82,7 @@ nineteen = np.array(
 
 
 def with_error(runs: Floats) -> str:
-    return f"{runs.mean():.3f} ± {runs.std(ddof=1) / len(runs) ** 0.5:.3f}"
+    return mean_and_error(runs, 3)
 
 
 def at_best_alpha(errors: Floats) -> Floats:

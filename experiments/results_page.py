@@ -45,9 +45,9 @@ TITLES = {
 _INTRODUCTION = """\
 # Results
 
-Each experiment asks one question, and makes claims that can fail. `make results` runs them and
-writes this page. [Experiments](experiments.md) tells how to run one, or add your own.
-Seeds count up from the first, and ± is a standard error.
+Each experiment asks one question, and makes claims that can fail. Its name leads to its plot
+and its figures. Seeds count up from the first, and ± is a standard error. `make results` writes
+this page, and [Experiments](experiments.md) tells how to run one or add your own.
 """
 
 
@@ -73,11 +73,12 @@ def page_text(folder: Path) -> str:
     for name, title in TITLES.items():
         file = report_file(folder, name)
         report = json.loads(file.read_text("utf-8")) if file.exists() else {}
-        question = " ".join(re.split(r"(?<=\?)", report.get("question", ""))[0].split())
+        summary = [report.get("summary", {}).get(side, "") for side in ("published", "ours")]
         link = f"[{title}](#{title.lower().replace(' ', '-')})"
-        index.append([link, _plain(question), _verdict(report)])
+        index.append([link, *map(_plain, summary), _verdict(report)])
         sections += [f"## {title}", *_section(name, title, report)]
-    blocks = [_INTRODUCTION.strip(), _table(["Experiment", "Question", "Claims"], index), *sections]
+    overview = _table(["Experiment", "Published", "Ours", "Claims"], index)
+    blocks = [_INTRODUCTION.strip(), overview, *sections]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -98,8 +99,6 @@ def _section(name: str, title: str, report: dict[str, Any]) -> Iterator[str]:
         yield f"**FAILS** to finish. `{report['command']}` ended with: {_plain(report['error'])}"
         return
     yield report["question"].strip()
-    if summary := report["summary"]:
-        yield _table(["Published", "Ours"], [map(_plain, (summary["published"], summary["ours"]))])
     yield f"![{title}](images/{name}.png)"
     for table in report["tables"]:
         yield f"{_plain(table['title']).removesuffix('.')}:"

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from contenders import Log, run
 from control_tasks import TASKS
-from experiment import Experiment
+from experiment import Experiment, standard_error
 from tdagents.plots import learning_curves
 from tdenvs.arrays import Floats
 
@@ -68,8 +68,7 @@ experiment.table(
         (
             task,
             label,
-            f"{ends.mean():.0f}"
-            + ("" if quick else f" ± {ends.std(ddof=1) / len(ends) ** 0.5:.0f}"),
+            f"{ends.mean():.0f}" + ("" if quick else f" ± {standard_error(ends):.0f}"),
             f"{np.mean([log.steps for log in logs[task][label]]):,.0f}",
             TASKS[task].mark,
             sum(log.has_reached_mark for log in logs[task][label]),

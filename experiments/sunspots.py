@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from statsmodels.datasets import sunspots
 
-from experiment import Experiment
+from experiment import Experiment, mean_and_error
 from tdagents import Elman, FullyRecurrent, Jordan
 from tdagents.recurrent.methods import METHODS
 from tdenvs.arrays import Array
@@ -34,7 +34,7 @@ for network in networks:
         )
         forecasts[network.__name__, method] = np.array([m.predict_sequence(inputs) for m in models])
 errors = {case: held_out_rmse(runs) for case, runs in forecasts.items()}
-cells = {c: f"{e.mean():.1f} ± {e.std(ddof=1) / len(e) ** 0.5:.1f}" for c, e in errors.items()}
+cells = {c: mean_and_error(e, 1) for c, e in errors.items()}
 repeating = held_out_rmse(inputs)
 
 experiment.table(

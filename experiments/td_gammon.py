@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import tdagents
-from experiment import Experiment
+from experiment import Experiment, standard_error
 from tdagents.plots import learning_curves
 
 experiment = Experiment(__doc__)
@@ -39,7 +39,7 @@ experiment.table(
             hidden,
             lam,
             f"{final[hidden, lam]:+.2f}",
-            f"{runs[:, -1].std(ddof=1) / n_seeds**0.5:.2f}" if n_seeds > 1 else "",
+            f"{standard_error(runs[:, -1]):.2f}" if n_seeds > 1 else "",
         ]
         for (hidden, lam), runs in curves.items()
     ],

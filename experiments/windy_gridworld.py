@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
 
-from experiment import Experiment
+from experiment import Experiment, standard_error
 from tdagents import Sarsa, ValueIteration
 from tdagents.plots import draw_maze, learning_curves
 
@@ -33,10 +33,7 @@ best = np.median([-agent.episode_returns.max() for agent in agents])
 experiment.table(
     f"Steps in an episode with ε 0.1 and a step of 0.5, {len(seeds)} seeds",
     ["episodes", "mean", "standard error", "median"],
-    [
-        (name, runs.mean(), runs.std(ddof=1) / len(runs) ** 0.5, np.median(runs))
-        for name, runs in lengths.items()
-    ],
+    [(name, runs.mean(), standard_error(runs), np.median(runs)) for name, runs in lengths.items()],
 )
 experiment.summary(
     published="After 8,000 steps an episode takes about 17 steps, and the minimum is 15 "

@@ -49,11 +49,11 @@ def test_failures_are_shown_and_one_can_be_run_again_alone(run_all, tmp_path):
     docs = tmp_path / "docs"
     assert run_all() == 1
     page = (docs / "results.md").read_text("utf-8")
-    assert "| [Crash](#crash) |  | **FAILS** to finish |" in page
+    assert "| [Crash](#crash) |  |  | **FAILS** to finish |" in page
     assert "ZeroDivisionError: division by zero" in page
-    assert "| [Wrong](#wrong) | Is one 2? | **FAILS**: 0 of 1 hold |" in page
-    assert "| [Right](#right) | Is one 1? | 1 of 1 hold |" in page
-    assert "| It is (Peano 1889). | full |" in page
+    assert "| [Wrong](#wrong) | It is (Peano 1889). | full | **FAILS**: 0 of 1 hold |" in page
+    assert "| [Right](#right) | It is (Peano 1889). | full | 1 of 1 hold |" in page
+    assert "## Right\n\nIs one 1? Some say so." in page
     assert r"| 8/4\* 6/4\* \| x |" in page
     assert {file.name for file in (docs / "images").iterdir()} == {"wrong.png", "right.png"}
 
@@ -62,7 +62,7 @@ def test_failures_are_shown_and_one_can_be_run_again_alone(run_all, tmp_path):
     assert files_in(docs) == before
     quick = (tmp_path / "results/quick/results.md").read_text("utf-8")
     assert "| quick |" in quick
-    assert "| [Wrong](#wrong) |  | Not run |" in quick
+    assert "| [Wrong](#wrong) |  |  | Not run |" in quick
 
     (tmp_path / "experiments/right.py").write_text("raise SystemExit(3)")
     assert run_all("right.py") == 1
