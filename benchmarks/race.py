@@ -1,7 +1,8 @@
 """Race to each task's mark against Stable-Baselines3, and write the table into docs/performance.md.
 
 Each run is stored as it ends, so the race can be run in parts. Ours are run again when tdlab's
-source has changed, and a peer when it was stopped sooner than our times now require.
+source has changed, and a peer when it was stopped sooner than our times now require. With no
+task named, the results of any other machine are replaced.
 """
 
 import argparse
@@ -18,8 +19,8 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "experiments"))
 
 from contenders import OURS, run
 from control_tasks import TASKS, Task
-from speed import HERE, machine
-from speed_page import replace_between
+from speed import ELSEWHERE, HERE, is_from_elsewhere, machine
+from speed_page import measured_on, replace_between
 from tdagents.runtime.version import SOURCE
 from tdenvs.files import locked, write_atomically
 from timing import SEED
@@ -91,6 +92,10 @@ def race(name: str, contender: str, seeds: int, results: dict[str, Runs]) -> Ite
         yield f"{name}, {contender}, seed {index}: {verdict} after {cost}"
 
 
+def all_runs(stored: Stored) -> list[dict[str, Any]]:
+    return [x for task in stored.values() for seeds in task.values() for x in seeds.values()]
+
+
 def table(stored: Stored) -> list[str]:
     rows = [
         f"| {' | '.join(_cells(name, agent, stored[name]))} |"
@@ -100,10 +105,8 @@ def table(stored: Stored) -> list[str]:
     ]
     if not rows:
         return ["Not run."]
-    runs = [x for task in stored.values() for seeds in task.values() for x in seeds.values()]
-    machines, dates = (sorted({each[key] for each in runs}) for key in ("machine", "date"))
     return [
-        f"Measured on {' and '.join(dates)}: {'; '.join(machines)}.",
+        measured_on(all_runs(stored)),
         "",
         "| Task | Mark | Agent | Ours | Default PPO | Tuned PPO |",
         "|---|---|---|---|---|---|",
@@ -150,6 +153,10 @@ def main() -> int:
 
     with locked(options.results):
         stored = json.loads(options.results.read_text()) if options.results.exists() else {}
+        if not options.page_only and is_from_elsewhere(all_runs(stored)):
+            if options.tasks:
+                parser.error(ELSEWHERE)
+            stored = {}
         try:
             for name in [] if options.page_only else options.tasks or TASKS:
                 for who in filter(options.contenders.__contains__, our_agents(TASKS[name]) + PEERS):

@@ -1,6 +1,7 @@
 """Time every feature beside its peers, and write the figures into docs/performance.md.
 
-Name sections or cases to run only those; `*` is a wildcard. The others keep their stored results.
+Name sections or cases to run only those; `*` is a wildcard. The others keep their stored results,
+which must be this machine's. With no names, the results of any other machine are replaced.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import platform
 import re
 import sys
 import tempfile
+from collections.abc import Iterable
 from fnmatch import fnmatch
 from pathlib import Path
 from types import ModuleType
@@ -25,6 +27,10 @@ HERE = Path(__file__).resolve().parent
 SECTIONS = (
     *("tables", "recurrent", "approximate", "control", "game_envs"),
     *("self_play", "players", "board", "reviews", "runs"),
+)
+ELSEWHERE = (
+    "the stored results are of another machine: name nothing, to run everything and replace them, "
+    "or give a --results and a --page of your own"
 )
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -64,6 +70,10 @@ def machine() -> str:
     return f"{name}, {os.cpu_count()} CPUs, {platform.system()}, Python {platform.python_version()}"
 
 
+def is_from_elsewhere(results: Iterable[dict[str, Any]]) -> bool:
+    return any(result["machine"] != machine() for result in results)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["*"], metavar="NAME")
@@ -91,20 +101,25 @@ def main() -> int:
         return 0
 
     stored = json.loads(options.results.read_text()) if options.results.exists() else {}
+    if not options.page_only and is_from_elsewhere(stored.values()):
+        if len(chosen) < len(cases):
+            parser.error(ELSEWHERE)
+        stored = {}
     failed = []
     for section, case in [] if options.page_only else chosen.values():
+        stored.pop(case.name, None)  # an earlier result must not stand in for one that fails
         try:
             result = measure_apart(section, case, options.matches and options.matches.resolve())
         except ChildProcessError:
             failed.append(case.name)
-            continue
-        print(summary(case, result), *findings(case, result), sep="\n    ! ", flush=True)
-        stored[case.name] = result
+        else:
+            print(summary(case, result), *findings(case, result), sep="\n    ! ", flush=True)
+            stored[case.name] = result
         lines = (f'"{c.name}": {json.dumps(stored[c.name])}' for _, c in cases if c.name in stored)
         options.results.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     write_page(options.page, sections.values(), stored)
     if failed:
-        print(f"These failed, and keep any earlier results: {', '.join(failed)}", file=sys.stderr)
+        print(f"These failed, and are left off the page: {', '.join(failed)}", file=sys.stderr)
     return int(bool(failed))
 
 

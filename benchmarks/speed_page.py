@@ -79,10 +79,9 @@ def write_page(page: Path, sections: Iterable[ModuleType], stored: dict[str, Res
             results.append(stored[case.name])
             if found := findings(case, stored[case.name]):
                 flagged.append(f"| `{case.name}` | {'<br>'.join(found)} |")
-    machines, dates = (sorted({result[key] for result in results}) for key in ("machine", "date"))
     minutes = sum(result["cpu_seconds"] for result in results) / 60
     lines = [
-        f"Measured on {' and '.join(dates)}: {'; '.join(machines)}.",
+        measured_on(results),
         f"The {len(results)} cases took {minutes:.1f} CPU-minutes.",
         "\n## Where it falls short\n",
         *(["| Case | Finding |", "|---|---|", *flagged] if flagged else ["Nowhere."]),
@@ -90,6 +89,17 @@ def write_page(page: Path, sections: Iterable[ModuleType], stored: dict[str, Res
         *tables,
     ]
     replace_between(page, BEGIN, END, lines)
+
+
+def measured_on(results: list[Result]) -> str:
+    """A page holds the results of one machine, since others' cannot be compared with them."""
+    machines, dates = (sorted({result[key] for result in results}) for key in ("machine", "date"))
+    if len(machines) > 1:
+        raise ValueError(f"the results are of several machines: {'; '.join(machines)}")
+    if not results:
+        return "Not run."
+    days = f"on {dates[0]}" if len(dates) == 1 else f"from {dates[0]} to {dates[-1]}"
+    return f"Measured {days}: {machines[0]}."
 
 
 def replace_between(page: Path, begin: str, end: str, lines: list[str]) -> None:

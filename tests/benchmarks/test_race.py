@@ -57,6 +57,9 @@ def test_it_runs_in_parts_and_stops_a_peer_that_has_lost(race, monkeypatch, tmp_
     monkeypatch.setattr(race, "SOURCE", "edited")
     assert "> 40 s" in main("--seeds", "1")
     assert calls == ["ActorCritic", "default"]
+    monkeypatch.setattr("speed.machine", lambda: "another")
+    with pytest.raises(SystemExit, match="2"):
+        main()
 
 
 def test_stopped_runs_leave_a_median_exact_only_if_they_are_few(race):

@@ -66,8 +66,9 @@ def test_a_command_has_its_own_peak_memory(module):
 
 def test_one_case_is_run_again_and_the_rest_are_kept(module, monkeypatch, tmp_path):
     results, page, marks = tmp_path / "speed.json", tmp_path / "page.md", module("speed_page")
-    before = json.loads((BENCHMARKS / "speed.json").read_text())
-    results.write_text(json.dumps(before | {"walk-step": {}}))
+    here = {"machine": module("speed").machine()}
+    before = {k: v | here for k, v in json.loads((BENCHMARKS / "speed.json").read_text()).items()}
+    results.write_text(json.dumps(before | {"walk-step": here}))
     page.write_text(f"Head\n{marks.BEGIN}\nstale\n{marks.END}\nTail\n")
     words = ["speed.py", "walk-s*", "--results", str(results), "--page", str(page)]
     monkeypatch.setattr(sys, "argv", words)
@@ -78,6 +79,34 @@ def test_one_case_is_run_again_and_the_rest_are_kept(module, monkeypatch, tmp_pa
     assert after | {"walk-step": {}} == before | {"walk-step": {}}
     assert (text[:5], text[-5:], "stale" in text) == ("Head\n", "Tail\n", False)
     assert all(f"| `{name}`: " in text for name in after)
+
+
+def test_a_page_never_mixes_machines_or_keeps_a_case_that_fails(module, monkeypatch, tmp_path):
+    speed, results, page = module("speed"), tmp_path / "speed.json", tmp_path / "page.md"
+    stored, broken = json.loads((BENCHMARKS / "speed.json").read_text()), set()
+
+    def measure(section, case, matches):
+        if case.name in broken:
+            raise ChildProcessError
+        return stored[case.name] | {"machine": "ours"}
+
+    def main(*names):
+        files = ["--results", str(results), "--page", str(page)]
+        monkeypatch.setattr(sys, "argv", ["speed.py", *names, *files])
+        return speed.main()
+
+    monkeypatch.setattr(speed, "machine", lambda: "ours")
+    monkeypatch.setattr(speed, "measure_apart", measure)
+    results.write_text(json.dumps(stored))
+    with pytest.raises(SystemExit, match="2"):
+        main("walk-step")
+    assert json.loads(results.read_text()) == stored
+    assert main() == 0
+    assert ": ours.\n" in page.read_text(encoding="utf-8")
+    broken.add("walk-step")
+    assert main("walk-step") == 1
+    assert json.loads(results.read_text()).keys() == stored.keys() - broken
+    assert "`walk-step`" not in page.read_text(encoding="utf-8")
 
 
 def test_the_manual_shows_the_stored_results_of_every_case(module, tmp_path):
