@@ -7,7 +7,7 @@ LATE_TESTS := tests/benchmarks tests/experiments $(wildcard tests/test_*.py)
 OLDEST_PYTHON ?= python3.11
 NEWEST_PYTHON ?= python3.15
 
-.PHONY: train test lint pytest all-tests most-tests other-tests checked-tests late-tests test-lowest test-newest results peers
+.PHONY: train test lint pytest all-tests most-tests other-tests checked-tests late-tests test-lowest test-newest docs results peers
 
 # Each run has a file of its own, so none overwrites another.
 train: $(VENV)/.product
@@ -51,7 +51,11 @@ test-lowest:
 test-newest:
 	$(MAKE) all-tests PYTHON=$(NEWEST_PYTHON) VENV=$(VENV)-newest EXTRAS=sb3,cluster ALSO=pygame-ce
 
-results: $(VENV)/.tests
+docs: $(VENV)/.docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs/api build/api
+	@echo "Open build/api/index.html"
+
+results: $(VENV)/.tasks
 	$(BIN)/python experiments/run_all.py $(ARGS)
 
 peers: $(VENV)/.tests
@@ -65,6 +69,14 @@ $(VENV)/.product: pyproject.toml
 
 $(VENV)/.tests: $(VENV)/.product
 	$(BIN)/pip install -q $(PINS) --group test -e ".[$(EXTRAS)]" $(ALSO)
+	touch $@
+
+$(VENV)/.docs: $(VENV)/.product
+	$(BIN)/pip install -q --group docs
+	touch $@
+
+$(VENV)/.tasks: $(VENV)/.tests
+	$(BIN)/pip install -q --group tasks
 	touch $@
 
 $(VENV)/.lint: $(VENV)/.tests
