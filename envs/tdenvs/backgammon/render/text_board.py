@@ -7,6 +7,11 @@ from tdenvs.backgammon.rules import BAR, OFF, pip_count
 _HEIGHT = 5
 
 
+def pips_text(side: Sequence[int]) -> str:
+    pips = pip_count(side)
+    return f"{pips} pip{'s' * (pips != 1)}"
+
+
 def text_board(on_roll: Sequence[int], opponent: Sequence[int]) -> str:
     """Each side is 26 counts: off, its own points 1 to 24, and its bar. X is on roll."""
 
@@ -21,7 +26,7 @@ def text_board(on_roll: Sequence[int], opponent: Sequence[int]) -> str:
         return f"{edge}{left}{edge}{right}{edge}".rstrip()
 
     def summary(name: str, side: Sequence[int]) -> str:
-        return f"{name}: {pip_count(side)} pips, {side[BAR]} on the bar, {side[OFF]} off"
+        return f"{name}: {pips_text(side)}, {side[BAR]} on the bar, {side[OFF]} off"
 
     top, bottom, border = range(13, 25), range(12, 0, -1), f"+{'-' * 18}+{'-' * 18}+"
     return "\n".join(
