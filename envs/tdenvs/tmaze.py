@@ -18,7 +18,9 @@ _CORRIDOR, _JUNCTION = np.array([[1, 0, 1], [0, 1, 0]], np.float32)
 
 
 class TMaze(gym.Env[Array, Any]):
-    """Only the first cell shows which way to turn at the junction, `length` steps to the east.
+    """`TDTMaze-v0`: Bakker's (2002) test of memory.
+
+    Only the first cell shows which way to turn at the junction, `length` steps to the east.
 
     The right turn pays 4. The wrong one pays −0.1, and so does walking into a wall.
     """

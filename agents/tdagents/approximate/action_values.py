@@ -136,9 +136,11 @@ class ActionValueAgent(Controller):
 
 
 class SarsaLambda(ActionValueAgent):
-    """Δw = α (R + γ Q(s′, a′) − Q(s, a)) e, where e ← γλ e + ∇Q(s, a) (Rummery and Niranjan 1994).
+    """Sarsa(λ) with features or a network: on-policy control.
 
-    On-policy control: it learns the values of the policy that it follows, exploring included.
+    Δw = α (R + γ Q(s′, a′) − Q(s, a)) e, where e ← γλ e + ∇Q(s, a) (Rummery and Niranjan 1994).
+
+    It learns the values of the policy that it follows, exploring included.
     The rule is `control_step` in `approximate/control.py`. The settings are those of `QLambda`,
     and for a linear model `traces="dutch"` gives true online Sarsa(λ).
     """
@@ -147,9 +149,11 @@ class SarsaLambda(ActionValueAgent):
 
 
 class QLambda(ActionValueAgent):
-    """Δw = α (R + γ max_b Q(s′, b) − Q(s, a)) e, where e ← γλ e + ∇Q(s, a) (Watkins 1989).
+    """Watkins's Q(λ) with features or a network: off-policy control.
 
-    Off-policy control: it learns the greedy policy's values, and cuts its trace when it explores.
+    Δw = α (R + γ max_b Q(s′, b) − Q(s, a)) e, where e ← γλ e + ∇Q(s, a) (Watkins 1989).
+
+    It learns the greedy policy's values, and cuts its trace when it explores.
     The rule is `control_step` in `approximate/control.py`.
 
     Args:

@@ -60,7 +60,9 @@ def _agree(agent: Any, settings: Mapping[str, Any]) -> None:
 
 
 class ActorCritic(Controller):
-    """Δw = α δ e for the critic, and Δθ = α δ e with e ← γλ e + ∇ log π(a | s) for the actor.
+    """Policy-gradient control, for `Discrete` or `Box` actions.
+
+    Δw = α δ e for the critic, and Δθ = α δ e with e ← γλ e + ∇ log π(a | s) for the actor.
 
     The policy is a softmax for Discrete actions, and a Gaussian for a Box. The rule is
     `actor_critic_step` in `approximate/actor.py`. The settings are those of `QLambda`, but for

@@ -47,7 +47,9 @@ def _agree(agent: Any, settings: Mapping[str, Any]) -> None:
 
 
 class TDLambda(ApproximateAgent):
-    """Δwₜ = α (R + γ Pₜ₊₁ − Pₜ) Σₖ (γλ)ᵗ⁻ᵏ ∇Pₖ (Sutton 1988).
+    """TD(λ) prediction with a linear model or a network.
+
+    Δwₜ = α (R + γ Pₜ₊₁ − Pₜ) Σₖ (γλ)ᵗ⁻ᵏ ∇Pₖ (Sutton 1988).
 
     `learn` predicts the return of `policy` in an environment. `fit` predicts the outcomes of
     recorded sequences. The rule is `td_lambda_step` in `approximate/prediction.py`.

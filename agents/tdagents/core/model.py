@@ -63,7 +63,7 @@ class Model(ABC):
 
     @classmethod
     def load(cls, path: PathLike, **given: Any) -> Self:
-        """Like `tdagents.load`, for a class of your own: a file holds no code."""
+        """Open a file as this class. Unlike `tdagents.load`, it serves a class of your own too."""
         return cls._from_record(read_record(path), path, given)
 
     def __repr__(self) -> str:

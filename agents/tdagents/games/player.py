@@ -36,6 +36,8 @@ from tdenvs.games.players import Player, TrustedPlayer, overrides
 
 
 class RankedPlay(NamedTuple):
+    """A play and its worth, as `rank` lists it."""
+
     play: Any
     """A `Play` in backgammon, and otherwise a `Move`."""
     equity: float

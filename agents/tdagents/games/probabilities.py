@@ -19,7 +19,10 @@ Valuation: TypeAlias = Callable[[Floats], Floats]
 
 
 class Probabilities(NamedTuple):
-    """Each includes the bigger results, so `win` counts gammons too."""
+    """The probability of each way for a game to end.
+
+    Each includes the bigger results, so `win` counts gammons too.
+    """
 
     win: float
     win_gammon: float = 0.0

@@ -90,9 +90,11 @@ class TabularControl(TabularAgent):
 
 
 class QLearning(TabularControl):
-    """ΔQ(i, a) = η (R + γ max_b Q(j, b) − Q(i, a)) (Watkins 1989).
+    """Q-learning with a table: off-policy TD control.
 
-    Off-policy control: it learns the best policy's values, however it explores. With λ it is
+    ΔQ(i, a) = η (R + γ max_b Q(j, b) − Q(i, a)) (Watkins 1989).
+
+    It learns the best policy's values, however it explores. With λ it is
     Watkins's Q(λ). The rule is `q_learning_error` in `tabular/rules.py`.
 
     Args:
@@ -109,9 +111,11 @@ class QLearning(TabularControl):
 
 
 class Sarsa(TabularControl):
-    """ΔQ(i, a) = η (R + γ Q(j, b) − Q(i, a)) (Rummery and Niranjan 1994).
+    """Sarsa with a table: on-policy TD control.
 
-    On-policy control: it learns the values of the policy that it follows, exploring included.
+    ΔQ(i, a) = η (R + γ Q(j, b) − Q(i, a)) (Rummery and Niranjan 1994).
+
+    It learns the values of the policy that it follows, exploring included.
     The rule is `sarsa_error`, or with `n_steps` `n_step_error`, in `tabular/rules.py`.
     The settings are those of `QLearning`, and these.
 
@@ -145,11 +149,13 @@ class Sarsa(TabularControl):
 
 
 class ExpectedSarsa(TabularControl):
-    """ΔQ(i, a) = η (R + γ Σ_b π(b | j) Q(j, b) − Q(i, a)) (van Seijen et al. 2009).
+    """Sarsa without the noise of drawing the next action b.
 
-    It is Sarsa without the noise of drawing b. π is its own ε-greedy policy, unless
-    `target_exploration` gives π another ε: at 0 it is Q-learning. The rule is
-    `expected_sarsa_error` in `tabular/rules.py`. The other settings are those of `QLearning`.
+    ΔQ(i, a) = η (R + γ Σ_b π(b | j) Q(j, b) − Q(i, a)) (van Seijen et al. 2009).
+
+    π is its own ε-greedy policy, unless `target_exploration` gives π another ε: at 0 it is
+    Q-learning. The rule is `expected_sarsa_error` in `tabular/rules.py`.
+    The other settings are those of `QLearning`.
     """
 
     _rule = EXPECTED_SARSA
@@ -177,7 +183,9 @@ class ExpectedSarsa(TabularControl):
 
 
 class DoubleQLearning(TabularControl):
-    """ΔA(i, a) = η (R + γ B(j, argmax_b A(j, b)) − A(i, a)) (van Hasselt 2010).
+    """Q-learning without the upward bias of a maximum.
+
+    ΔA(i, a) = η (R + γ B(j, argmax_b A(j, b)) − A(i, a)) (van Hasselt 2010).
 
     A coin decides which of two tables is A. The maximum of noisy estimates is too high, so one
     table chooses the action and the other values it.

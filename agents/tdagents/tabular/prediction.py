@@ -16,9 +16,10 @@ from tdenvs.arrays import Array, Floats
 
 
 class TabularTD(TabularAgent):
-    """ΔU(i) = η (R + γ U(j) − U(i)), shared by λ among the states before i (Sutton 1988).
+    """TD(λ) with a table: it predicts the values of a given policy.
 
-    Prediction: it learns the values of a given policy.
+    ΔU(i) = η (R + γ U(j) − U(i)), shared by λ among the states before i (Sutton 1988).
+
     The rule is `td_error`, or with `n_steps` `n_step_error`, in `tabular/rules.py`.
 
     Args:

@@ -20,6 +20,8 @@ _CHOICES: dict[str, CubeChoice] = {
 
 
 class Decision(NamedTuple):
+    """A play or a cube action in a recorded game, with all that the player could see."""
+
     position: Position
     """Seen from `state.turn`, even when the other side answers a double."""
     state: MatchState

@@ -25,5 +25,5 @@ def roll_of(dice: Iterable[int] | str) -> int:
 
 
 def parse_dice(dice: Iterable[int] | str) -> Dice:
-    """The dice, checked, with the larger first."""
+    """A pair of dice, or text such as "41", as a checked pair with the larger first."""
     return DICE[roll_of(dice)]

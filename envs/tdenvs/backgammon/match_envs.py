@@ -28,7 +28,10 @@ class _OneMatch:
 
 
 class MatchAECEnv(_OneMatch, GameAECEnv):
-    """`player_0` is side 0, and starts the first game."""
+    """`td/backgammon_match-v0`: both seats, with the cube and the score.
+
+    `player_0` is side 0, and starts the first game.
+    """
 
     def __init__(
         self,
@@ -48,7 +51,10 @@ class MatchAECEnv(_OneMatch, GameAECEnv):
 
 
 class MatchEnv(_OneMatch, GameEnv):
-    """The opponent acts within each step, up to the learner's next decision."""
+    """`TDBackgammonMatch-v0`: one seat, with the cube and the score.
+
+    The opponent acts within each step, up to the learner's next decision.
+    """
 
     def __init__(
         self,

@@ -16,7 +16,7 @@ _LARGEST = 1 << 15  # all that a Match ID can hold
 
 @dataclass(frozen=True)
 class MatchState:
-    """All that an ID says besides the checkers. By default, the start of a money game.
+    """The cube, the score, the dice and the rules. By default, the start of a money game.
 
     The sides are 0 and 1, and a `Position` that goes with it is seen from side `turn`.
     """
@@ -69,6 +69,7 @@ class MatchState:
         return cls(**ids.read_id(text).state)
 
     def xgid(self, position: "Position") -> str:
+        """eXtreme Gammon's ID of this position, with this cube and score."""
         return ids.xgid(position.on_roll[1:], position.opponent[1:], self)
 
     @property

@@ -20,7 +20,11 @@ from tdenvs.games.states import legal_results, outcomes
 
 
 class Position:
-    """An immutable board, seen from the player on roll."""
+    """An immutable backgammon board, seen from the player on roll.
+
+    Each side is given as {point: checkers}, in its own numbering. 25 is the bar, and the rest of
+    its 15 checkers are off.
+    """
 
     __slots__ = ("_cells",)
     game = BACKGAMMON
@@ -46,6 +50,7 @@ class Position:
 
     @classmethod
     def start(cls) -> Self:
+        """The opening position."""
         return cls.unchecked(BACKGAMMON.start)
 
     @classmethod
@@ -83,6 +88,7 @@ class Position:
 
     @property
     def id(self) -> str:
+        """GNU Backgammon's Position ID."""
         return ids.position_id(self.on_roll[1:], self.opponent[1:])
 
     @property

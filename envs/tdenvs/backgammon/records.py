@@ -14,6 +14,8 @@ from tdenvs.compiled.cells import CELLS
 
 
 class Turn(NamedTuple):
+    """One side's roll and play."""
+
     side: int
     """Who played: 0 is the left column and 1 the right."""
     play: Play
@@ -80,6 +82,8 @@ CubeVerb = Literal["double", "take", "drop", "beaver", "raccoon"]
 
 
 class CubeAction(NamedTuple):
+    """A double or an answer to one, and where it falls among the turns."""
+
     side: int
     action: CubeVerb
     value: int
@@ -90,6 +94,8 @@ class CubeAction(NamedTuple):
 
 @dataclass(frozen=True)
 class RecordedGame:
+    """One game of a match: its turns, its cube actions and its result."""
+
     number: int
     players: tuple[str, str]
     score: tuple[int, int]
@@ -105,6 +111,8 @@ class RecordedGame:
 
 @dataclass(frozen=True)
 class Match:
+    """A recorded match or money session, as `read_match` gives it."""
+
     games: Sequence[RecordedGame]
     length: int = 0
     """The points that win the match, or 0 for a money session."""

@@ -23,7 +23,10 @@ def turns_in(max_cycles: int | None) -> int | None:
 
 
 class GameAECEnv(OneGame, AECEnv):  # type: ignore[misc]
-    """`player_0` starts. An agent stays selected until it has played its whole turn."""
+    """Both seats at a board game, for PettingZoo.
+
+    `player_0` starts. An agent stays selected until it has played its whole turn.
+    """
 
     def __init__(
         self,

@@ -69,8 +69,9 @@ def _no_dice() -> Ints:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Game:
-    """Pure rules. Kernels take a Game as an argument and use its fields at no cost.
+    """The compiled rules of a game for two players, as pure functions.
 
+    Kernels take a Game as an argument and use its fields at no cost.
     The functions are `inline` or `subroutine`. Making a Game registers it under its name.
     """
 

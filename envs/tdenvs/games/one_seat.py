@@ -22,7 +22,10 @@ class _Arguments(dict[str, Any]):
 
 
 class GameEnv(OneGame, gym.Env[Any, Any]):
-    """The opponent replies within the step that ends the learner's turn."""
+    """One seat at a board game, for Gymnasium.
+
+    The opponent replies within the step that ends the learner's turn.
+    """
 
     metadata = METADATA
     _spec: EnvSpec | None = None

@@ -27,7 +27,10 @@ class Options(NamedTuple):
 
 
 class PythonGame(ABC):
-    """A turn-based game. States and moves are any objects. Players count from 0."""
+    """Subclass this for a turn-based game in plain Python.
+
+    States and moves are any objects. Players count from 0.
+    """
 
     n_players = 2
     has_hidden_information = False

@@ -17,7 +17,10 @@ MAX_ENVS = 1_000_000
 
 
 class GameVectorEnv(BatchedEnv):
-    """The step that resets a game ignores its action, so its mask allows every action."""
+    """One seat at many board games at once, for `gym.make_vec`.
+
+    The step that resets a game ignores its action, so its mask allows every action.
+    """
 
     metadata = vector_metadata(METADATA)
 

@@ -16,7 +16,9 @@ from tdenvs.window import Window
 
 
 class SineAmplitudeEnv(gym.Env[Array, Array]):
-    """See one sample, answer with the amplitude, and earn minus the squared error.
+    """`TDSineAmplitude-v0`: tell the amplitude of a sine wave, which needs memory.
+
+    See one sample, answer with the amplitude, and earn minus the squared error.
 
     `info["target"]` is the right action for the step just taken. The options are `Wave`'s.
     """

@@ -44,7 +44,9 @@ def bad_action(action: Any, count: int) -> InputError:
 
 
 class Wave:
-    """Step k = 1, 2, … of a segment with amplitude A shows A·sin(frequency·k + phase) + noise.
+    """The signal of the sine task, and its options.
+
+    Step k = 1, 2, … of a segment with amplitude A shows A·sin(frequency·k + phase) + noise.
 
     Each episode draws `n_segments` amplitudes from `amplitude_range`, unless `amplitudes` fixes
     them. A `phase` of None is drawn for each episode. `noise` is a standard deviation.

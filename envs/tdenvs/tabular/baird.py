@@ -7,7 +7,10 @@ from tdenvs.tabular.table import TransitionTable
 
 
 class Baird(TableEnv):
-    """Action 0, dashed, leads to any of states 0 to 5, and action 1, solid, to 6. Nothing pays."""
+    """`TDBaird-v0`: Baird's counterexample, on which off-policy TD with features diverges.
+
+    Action 0, dashed, leads to any of states 0 to 5, and action 1, solid, to 6. Nothing pays.
+    """
 
     def __init__(self, render_mode: str | None = None) -> None:
         successors = np.tile([list(range(6)), [6] * 6], (7, 1, 1))

@@ -25,7 +25,10 @@ MAX_OUTCOMES = 50_000_000
 
 
 class Maze(TableEnv):
-    """A move goes ahead, or with chance `slip` to one side or the other. Walls stop it."""
+    """`TDMaze-v0`: Russell and Norvig's 4x3 world, or a layout of your own.
+
+    A move goes ahead, or with chance `slip` to one side or the other. Walls stop it.
+    """
 
     moves = MOVES
 

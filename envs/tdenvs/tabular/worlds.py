@@ -78,7 +78,9 @@ class WindyGridworld(TableEnv):
 
 
 class MaximisationBias(TableEnv):
-    """Sutton and Barto's example 6.7. The states are an exit, B, A and an exit.
+    """Sutton and Barto's example 6.7, of maximisation bias.
+
+    The states are an exit, B, A and an exit.
 
     From A, action 0 goes left to B and action 1 goes right, for nothing. Its other actions are
     masked, and go right. In B each action ends the episode, with a reward of variance 1: one of
@@ -108,7 +110,10 @@ class MaximisationBias(TableEnv):
 
 
 class ArrayEnv(TableEnv):
-    """The world of `M[a][i, j]` and `R`. By default it starts in any non-terminal state."""
+    """`TDTable-v0`: the world of `M[a][i, j]` and `R`.
+
+    By default it starts in any state that is not terminal.
+    """
 
     def __init__(
         self, M: Any, R: Any, terminals: Any = (), start: Any = None, render_mode: str | None = None

@@ -51,7 +51,9 @@ def match(
     luck: bool = False,
     save: PathLike | None = None,
 ) -> MatchResult:
-    """Play each run of dice from both seats, so an odd number of games is rounded up.
+    """Play two players against each other, and return the first one's result.
+
+    Each run of dice is played from both seats, so an odd number of games is rounded up.
 
     With no dice, players that would repeat their games start each run from a random opening.
 

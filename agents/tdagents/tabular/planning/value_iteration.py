@@ -27,7 +27,9 @@ from tdenvs.tabular import ArrayEnv, Maze, PassiveMaze
 
 
 class ValueIteration(GymAgent):
-    """Solves U(i) = max_a [R(i, a) + γ Σ_j M(i, a, j) U(j)] for an environment that has `P`.
+    """Exact values and the best policy, for an environment that has a transition table `P`.
+
+    U(i) = max_a [R(i, a) + γ Σ_j M(i, a, j) U(j)]
 
     The rule is `MDP.sweep` in `tabular/planning/bellman.py`.
 

@@ -56,7 +56,6 @@ class Sheet:
     set_up: dict[int, Position] = field(default_factory=dict)
     """The positions that the file shows, by the number of rolls before them."""
     remarks: list[Remark] = field(default_factory=list)
-    is_cut: bool = False
     _offers: int = 0
 
     @property
@@ -98,7 +97,6 @@ class Sheet:
 
     def cut(self, line: int, problem: str) -> None:
         """Nothing from here on can be trusted."""
-        self.is_cut = True
         self.remarks.append(Remark(line, problem, is_loss=True))
 
     def finish(self) -> RecordedGame:
