@@ -1,9 +1,13 @@
 """The Python in the README and the manual runs as written, and their links lead somewhere."""
 
+import json
+import pkgutil
 import re
 
 import pytest
 
+import tdagents
+import tdenvs.backgammon
 from manual import PAGES, ROOT, run_blocks
 from pins import python_blocks
 
@@ -29,6 +33,28 @@ def anchors(page):
 @pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     run_blocks(page.name, python_blocks(page), tmp_path, monkeypatch)
+
+
+def test_the_lesson_runs(tmp_path, monkeypatch):
+    cells = json.loads((ROOT / "docs/first-lesson.ipynb").read_text(encoding="utf-8"))["cells"]
+    code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    run_blocks("first-lesson.ipynb", code, tmp_path, monkeypatch)
+    text = "".join(line for cell in cells for line in cell["source"])
+    assert [
+        name for name in re.findall(r"\]\(([^)#]+)", text) if not (ROOT / "docs" / name).exists()
+    ] == []
+
+
+def test_the_readme_quotes_its_rule_as_it_is():
+    (quoted,) = re.findall(r"^```py\n(.*?)^```", PAGES[0].read_text(encoding="utf-8"), re.M | re.S)
+    assert quoted in (ROOT / "agents/tdagents/tabular/rules.py").read_text(encoding="utf-8")
+
+
+def test_the_api_reference_lists_every_public_name_and_only_real_ones():
+    listed = re.findall(r"^ +~(\S+)", (ROOT / "docs/api/index.rst").read_text("utf-8"), re.M)
+    public = {f"{m.__name__}.{name}" for m in (tdagents, tdenvs.backgammon) for name in m.__all__}
+    assert public - set(listed) == set()
+    assert all(map(callable, map(pkgutil.resolve_name, listed)))
 
 
 def test_links_lead_to_files_and_headings():
