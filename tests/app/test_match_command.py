@@ -74,3 +74,10 @@ def test_the_commands_take_a_compiled_game_from_a_file(play, tmp_path, monkeypat
     result, shown = play(["8", *"1212121"], game, "human", "human", "--games", "1")
     assert result["wins"] == 1
     assert "'8' is not a legal move: choose from 1, 2, 3, 4, 5, 6, 7" in shown
+
+
+def test_one_pair_of_games_has_no_standard_error_and_says_so(capsys):
+    assert run(["match", "backgammon", "pubeval", "random", "--games", "2"]) == 0
+    printed = capsys.readouterr().out
+    assert "There is no standard error" in printed
+    assert "±" not in printed

@@ -87,13 +87,19 @@ def _check_files(path: Path, matches: int, overwrite: bool) -> None:
             raise InputError(f"{file} exists: choose another name, or add --overwrite")
 
 
+def _with_error(value: float, error: float, form: str) -> str:
+    return f"{value:{form}}" + ("" if math.isnan(error) else f" ± {error:{form.lstrip('+')}}")
+
+
 def _score_lines(result: "MatchResult", game: str) -> list[str]:
     from tdagents.games.arena.python_matches import TableResult
 
     length, adjusted = getattr(result, "length", 0), getattr(result, "luck_adjusted", None)
 
     def score(mean: float, error: float) -> str:
-        return f"{(1 + mean) / 2:.1%} ± {error / 2:.1%}" if length else f"{mean:+.3f} ± {error:.3f}"
+        if length:
+            return _with_error((1 + mean) / 2, error / 2, ".1%")
+        return _with_error(mean, error, "+.3f")
 
     total = score(result.points_per_game, result.standard_error)
     rows = {"matches won" if length else "points per game": total}
@@ -103,7 +109,7 @@ def _score_lines(result: "MatchResult", game: str) -> list[str]:
         rows["for an opponent"] = score(
             result.opponent_points_per_game, result.opponent_standard_error
         )
-        rows["won"] = f"{result.win_rate:.1%} ± {result.win_rate_error:.1%}"
+        rows["won"] = _with_error(result.win_rate, result.win_rate_error, ".1%")
     elif length:
         rows["games played"] = f"{vars(result)['games_played']:,}"
     else:
