@@ -67,8 +67,8 @@ aside = [
     if name not in tuned
 ]
 experiment.summary(
-    published="Gymnasium's thresholds are these for CartPole, Acrobot, LunarLander and "
-    "InvertedPendulum. It has −110 for MountainCar, 3,800 for Hopper and 4,800 for HalfCheetah.",
+    published="The marks of CartPole, Acrobot, LunarLander and InvertedPendulum are Gymnasium's "
+    "thresholds. It has −110 for MountainCar, 3,800 for Hopper and 4,800 for HalfCheetah.",
     ours=f"In {len(tuned) - len(short_of)} of the {len(tuned)} cases that the defaults were tuned "
     "on, 80% of seeds end at the mark."
     + f" Short of that: {'; '.join(short_of)}." * bool(short_of)

@@ -49,9 +49,9 @@ experiment.table(
 experiment.summary(
     published="The best policy is shown for step rewards below −1.6284, from −0.4278 to −0.0850, "
     "and from −0.0221 to 0 (Russell and Norvig, 3rd edition, figure 17.2). The "
-    "reference column is computed, and has the last two of those bounds but not the "
+    "reference column below is computed, and has the last two of those bounds but not the "
     "first two.",
-    ours=f"It changes at {len(found)}, from {found[0]:.4f} to {found[-1]:.4f}.",
+    ours=f"It changes at {len(found)} step rewards, from {found[0]:.4f} to {found[-1]:.4f}.",
 )
 experiment.claim(
     "the policy changes eight times, each within 1e-4 of the reference",

@@ -71,8 +71,8 @@ experiment.table(
 )
 experiment.summary(
     published="With the best moves, the start is worth 0.705 (Russell and Norvig, 3rd edition, "
-    "chapter 17). The book gives three decimals. Both reference columns are computed: "
-    "they are exact solutions, to four.",
+    "chapter 17). The book gives three decimals. The reference columns below are "
+    "computed: they are exact solutions, to four.",
     ours=f"{plan.values[7]:.4f}. Under random moves, TD ends {medians[falling][-1]:.3f} off with a "
     f"falling step, and {medians[constant][-1]:.2f} off with a step of 0.1.",
 )

@@ -54,7 +54,8 @@ def test_the_api_reference_lists_every_public_name_and_only_real_ones():
     listed = re.findall(r"^ +~(\S+)", (ROOT / "docs/api/index.rst").read_text("utf-8"), re.M)
     public = {f"{m.__name__}.{name}" for m in (tdagents, tdenvs.backgammon) for name in m.__all__}
     assert public - set(listed) == set()
-    assert all(map(callable, map(pkgutil.resolve_name, listed)))
+    for name in listed:
+        assert callable(pkgutil.resolve_name(":".join(name.rsplit(".", 1))))
 
 
 def test_links_lead_to_files_and_headings():

@@ -7,6 +7,7 @@ import gymnasium as gym
 import pettingzoo
 
 from tdagents.core.settings import Setting
+from tdenvs.games.game import Game
 
 _PYPROJECT = Path(__file__).parents[2] / "pyproject.toml"
 
@@ -21,8 +22,7 @@ html_title = f"tdlab {release}"
 html_show_copyright = False
 add_module_names = False
 autoclass_content = "class"
-autodoc_member_order = "groupwise"
-autodoc_preserve_defaults = True
+autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_custom_sections = [
     (f"With {kind} rules only", "params_style") for kind in ("compiled", "Python")
@@ -41,8 +41,17 @@ _INTERFACES = {
 def _skip(app, what, name, member, skip, options):
     """Settings are described with their class, and `step` and the like by their own libraries."""
     is_borrowed = name in _INTERFACES and not (callable(member) and member.__doc__)
-    is_bare_field = str(member.__doc__).startswith("Alias for field")
-    return True if isinstance(member, Setting) or is_borrowed or is_bare_field else None
+    return True if isinstance(member, Setting) or is_borrowed else None
+
+
+def _without_arguments(app, what, name, member, options, signature, returns):
+    """A field of `Game` that is a function is no method. Its docstring gives its arguments."""
+    owner, _, field = name.rpartition(".")
+    return ("", None) if owner.endswith(".Game") and field in Game.__dataclass_fields__ else None
+
+
+def _without_field_numbers(app, what, name, member, options, lines):
+    lines[:] = [line for line in lines if not line.startswith("Alias for field number")]
 
 
 def _replacing(old, new):
@@ -55,6 +64,8 @@ def _replacing(old, new):
 
 def setup(app):
     app.connect("autodoc-skip-member", _skip)
+    app.connect("autodoc-process-signature", _without_arguments)
+    app.connect("autodoc-process-docstring", _without_field_numbers)
     # Napoleon, at priority 500, would take all before an attribute's first colon for its type.
     app.connect("autodoc-process-docstring", _replacing(":", "\0"), priority=400)
     app.connect("autodoc-process-docstring", _replacing("\0", ":"), priority=600)

@@ -65,8 +65,8 @@ class ActorCritic(Controller):
     Δw = α δ e for the critic, and Δθ = α δ e with e ← γλ e + ∇ log π(a | s) for the actor.
 
     The policy is a softmax for Discrete actions, and a Gaussian for a Box. The rule is
-    `actor_critic_step` in `approximate/actor.py`. The settings are those of `QLambda`, but for
-    `traces` and `exploration`, and these.
+    `actor_critic_step` in `approximate/actor.py`. It takes the settings below, and those of
+    `QLambda` other than `traces` and `exploration`.
 
     Args:
         learning_rate: a constant α for both, or a pair: the actor's and the critic's.

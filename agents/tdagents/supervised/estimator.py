@@ -60,7 +60,8 @@ class Estimator(Cloneable):
 
     @property
     def rng(self) -> np.random.Generator:
-        """A property, since scikit-learn allows no public attribute but the settings."""
+        """Its random generator."""
+        # A property, since scikit-learn allows no public attribute but the settings.
         return self._rng
 
     @rng.setter
