@@ -47,7 +47,8 @@ def _skip(app, what, name, member, skip, options):
 def _without_arguments(app, what, name, member, options, signature, returns):
     """A field of `Game` that is a function is no method. Its docstring gives its arguments."""
     owner, _, field = name.rpartition(".")
-    return ("", None) if owner.endswith(".Game") and field in Game.__dataclass_fields__ else None
+    is_field = owner.endswith(".Game") and field in Game.__dataclass_fields__
+    return ("", None) if is_field and what == "method" else None
 
 
 def _without_field_numbers(app, what, name, member, options, lines):
