@@ -26,7 +26,7 @@ from timing import Case, Compiled, measure
 HERE = Path(__file__).resolve().parent
 SECTIONS = (
     *("tables", "recurrent", "approximate", "control", "game_envs"),
-    *("self_play", "players", "board", "reviews", "runs"),
+    *("self_play", "players", "cube", "board", "reviews", "runs"),
 )
 ELSEWHERE = (
     "the stored results are of another machine: name nothing, to run everything and replace them, "
