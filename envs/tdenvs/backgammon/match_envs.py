@@ -9,7 +9,7 @@ from typing import Any
 from tdenvs.backgammon.formats.ids import USUAL_MAX_CUBE
 from tdenvs.backgammon.match_state import MatchState
 from tdenvs.backgammon.match_table import MatchTable
-from tdenvs.errors import InputError
+from tdenvs.errors import InputError, flag
 from tdenvs.games.aec import GameAECEnv, turns_in
 from tdenvs.games.one_seat import GameEnv
 
@@ -28,7 +28,10 @@ class _OneMatch:
 
 
 class MatchAECEnv(_OneMatch, GameAECEnv):
-    """`player_0` is side 0, and starts the first game."""
+    """`td/backgammon_match-v0`: both seats, with the cube and the score.
+
+    `player_0` is side 0, and starts the first game.
+    """
 
     def __init__(
         self,
@@ -48,7 +51,10 @@ class MatchAECEnv(_OneMatch, GameAECEnv):
 
 
 class MatchEnv(_OneMatch, GameEnv):
-    """The opponent acts within each step, up to the learner's next decision."""
+    """`TDBackgammonMatch-v0`: one seat, with the cube and the score.
+
+    The opponent acts within each step, up to the learner's next decision.
+    """
 
     def __init__(
         self,
@@ -74,8 +80,6 @@ class MatchEnv(_OneMatch, GameEnv):
 
 def _rules(length: int, jacoby: bool, beavers: bool, max_cube: int) -> MatchState:
     for name, value in ("jacoby", jacoby), ("beavers", beavers):
-        if value not in (True, False):
-            raise InputError(f"{name} must be True or False, not {value!r}")
-        if value and length:
+        if flag(name, value) and length:
             raise InputError(f"{name} is a rule of money games: give length=0 too")
     return MatchState(length, jacoby=jacoby, beavers=beavers, max_cube=max_cube)
