@@ -6,6 +6,7 @@ import json
 from typing import Any
 
 from tdagents.games.backgammon.analysis import Candidate, GameAnalysis, Verdict, worth_for_side_0
+from tdagents.games.backgammon.ratings import BLUNDER, ERROR
 from tdagents.games.review import MatchReview, Mistake
 from tdenvs.backgammon import MatchState, Play, Position
 from tdlab.reports.summary import choice_text
@@ -83,7 +84,8 @@ def _candidate(candidate: Candidate, verdict: Verdict) -> list[Any]:
     """The choice, its loss, equity and ply, and for a play its wins, gammons and gammons lost."""
     choice, equity, ply, chances = candidate
     loss = max(verdict.candidates[0].equity - equity, 0)
-    row = [choice_text(choice, verdict.decision.state), round(loss, 3), round(equity, 3), ply]
+    digits = 6 if round(loss, 3) in (ERROR, BLUNDER) else 3  # the page grades it as the totals do
+    row = [choice_text(choice, verdict.decision.state), round(loss, digits), round(equity, 3), ply]
     if isinstance(choice, Play) and chances:
         row += [_percent(chances[n]) for n in (0, 1, 3)]
     return row

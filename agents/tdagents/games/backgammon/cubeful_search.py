@@ -57,7 +57,8 @@ def cubeful_equity(columns: Floats) -> Floats:
 
 def _preference(columns: Floats) -> Floats:
     """Of plays that are worth the same, as before a certain pass, the likelier to win is first."""
-    return cubeful_equity(columns) + 1e-12 * columns[0]
+    preferences: Floats = columns[EQUITY] + 1e-12 * columns[0]
+    return preferences
 
 
 class Values(NamedTuple):

@@ -51,7 +51,9 @@ class _Settings(NamedTuple):
 
 
 class GnubgPlayer(TrustedPlayer):
-    """A `Player` and a `MatchPlayer`. Its depth is counted as ours is, so 1 is gnubg's "0-ply".
+    """GNU Backgammon as a `Player` and a `MatchPlayer`.
+
+    Its depth is counted as ours is, so 1 is gnubg's "0-ply".
 
     Each thread that asks at the same time has a process of its own. They start when they are
     first needed, and stop at `close`, or when this object or this program ends.

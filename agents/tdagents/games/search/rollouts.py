@@ -31,6 +31,8 @@ _FOR_LUCK = PlayFilter(3, 0.05)
 
 @dataclass(frozen=True)
 class RolloutResult:
+    """The mean over the games, and the standard error of its equity."""
+
     games: int
     equity: float
     standard_error: float
