@@ -55,7 +55,9 @@ def test_a_released_player_goes_on_learning(name):
 
 @pytest.mark.parametrize("name", pins.SHIPPED)
 def test_a_shipped_player_keeps_its_values(name):
-    assert_as_pinned(name, tdagents.load(name))
+    """One that has been replaced since is kept among the release's files."""
+    is_replaced = (RELEASE / f"{name}.safetensors").exists()
+    assert_as_pinned(name, pins.load(RELEASE, name) if is_replaced else tdagents.load(name))
 
 
 def test_the_computed_inputs_are_those_that_released_networks_learnt_from():

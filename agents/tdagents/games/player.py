@@ -158,10 +158,10 @@ class NetworkPlayer(Agent):
     ) -> float:
         """The equity of the player on roll, before rolling. With a state it is cubeful."""
         board = self._read(position).state[None]
-        if state is None or check_state(state).is_cubeless_money:
+        if (state is None and not options) or check_state(state).is_cubeless_money:
             probabilities = self.search.unchecked.probabilities(board, check_ply(ply) - 1)
             return float(equity(probabilities[0]))
-        ply = check_ply(ply)
+        state, ply = check_state(state), check_ply(ply)
         (decision,) = self.cubeful_search(**options).cube_decisions(board, [state], ply)
         return decision.no_double if state.why_no_double else decision.equity
 

@@ -101,6 +101,8 @@ def refereed_match(
             plain.add(block.points)
             adjusted.add(block.points - block.luck)
             kinds += np.bincount(np.add(block.kinds, 3), minlength=7)
+            if save and not records:
+                _save(block.records, save)  # a file that cannot be written is found at once
             records += block.records
             shares, fair = kinds / kinds.sum(), adjusted.result()
             result = CubeMatchResult(
