@@ -5,7 +5,7 @@ EXTRAS := sb3,cluster,openspiel,render
 OTHER_TESTS := tests/envs tests/app/test_install.py $(wildcard tests/agents/test_recurrent*.py)
 LATE_TESTS := tests/benchmarks tests/experiments $(wildcard tests/test_*.py)
 OLDEST_PYTHON ?= python3.11
-NEWEST_PYTHON ?= python3.15
+NEWEST_PYTHON ?= python3.14
 
 .PHONY: train test lint pytest all-tests most-tests other-tests checked-tests late-tests test-lowest test-newest docs results peers
 
@@ -47,9 +47,9 @@ test-lowest:
 		| sed 's/>=/==/' > $(VENV)-lowest/floors.txt
 	$(MAKE) all-tests PYTHON=$(OLDEST_PYTHON) VENV=$(VENV)-lowest PINS="-c $(VENV)-lowest/floors.txt"
 
-# OpenSpiel, and the Pillow that MoviePy needs, have no wheels for it, so their tests are skipped.
+# PettingZoo does not install on a later one.
 test-newest:
-	$(MAKE) all-tests PYTHON=$(NEWEST_PYTHON) VENV=$(VENV)-newest EXTRAS=sb3,cluster ALSO=pygame-ce
+	$(MAKE) all-tests PYTHON=$(NEWEST_PYTHON) VENV=$(VENV)-newest
 
 docs: $(VENV)/.docs
 	$(BIN)/sphinx-build --quiet --fail-on-warning docs/api build/api
@@ -68,7 +68,7 @@ $(VENV)/.product: pyproject.toml
 	touch $@
 
 $(VENV)/.tests: $(VENV)/.product
-	$(BIN)/pip install -q $(PINS) --group test -e ".[$(EXTRAS)]" $(ALSO)
+	$(BIN)/pip install -q $(PINS) --group test -e ".[$(EXTRAS)]"
 	touch $@
 
 $(VENV)/.docs: $(VENV)/.product
