@@ -239,3 +239,15 @@ def test_a_users_class_may_be_called_expected_sarsa(version, tmp_path, monkeypat
     assert ExpectedSarsa.load(path).seed == 5
     with pytest.raises(InputError, match=r"its own load\(\)"):
         tdagents.load(path)
+
+
+@pytest.mark.parametrize("kind", ["QLearning", "Sarsa"])
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_a_single_prediction_is_what_a_batch_of_one_gets(kind, deterministic):
+    one, batch = (getattr(tdagents, kind)(gym.make("Taxi-v4"), seed=0).learn(30_000) for _ in "ab")
+    rng = np.random.default_rng(0)
+    for state in rng.integers(500, size=400).tolist():
+        masks = (rng.random(6) < 0.5) | (np.arange(6) == 3) if state % 2 else None
+        action, _ = one.predict(state, deterministic=deterministic, action_masks=masks)
+        actions, _ = batch.predict([state], deterministic=deterministic, action_masks=masks)
+        assert (type(action), action) == (int, actions[0])

@@ -16,6 +16,7 @@ from tdagents.tabular.learner import DOUBLE_Q, EXPECTED_SARSA, ON_POLICY, Q_LEAR
 from tdenvs.arrays import Floats, Ints
 
 _NO_POLICY = np.empty((0, 0))
+_FEW_ACTIONS = 256
 
 
 class TabularControl(TabularAgent):
@@ -74,6 +75,9 @@ class TabularControl(TabularAgent):
             row = self.states.of(observation)
             if not table.ever_masked[row, column := int(table.Q[row].argmax())]:
                 return table.first_action + column, None
+        if isinstance(observation, int | np.integer) and table.n_actions <= _FEW_ACTIONS:
+            column = self._column(self.states.of(observation), deterministic, action_masks)
+            return table.first_action + column, None
         rows, single = self.states.of_batch(observation)
         masks = table.masks(rows, action_masks)
         if deterministic:
@@ -81,6 +85,18 @@ class TabularControl(TabularAgent):
         epsilon = behaviour.exploration(self._learner(), rows)
         columns = draw_epsilon_greedy(table.Q[rows], masks, epsilon, self._acting_rng)
         return table.actions(columns, single), None
+
+    def _column(self, row: int, deterministic: bool, action_masks: Any) -> int:
+        """What a batch of one would get, without the arrays, which take ten times as long."""
+        table, columns = self._table, list(range(self._table.n_actions))
+        if action_masks is not None or any(table.ever_masked[row].tolist()):
+            columns = np.flatnonzero(table.masks(np.array([row]), action_masks)).tolist()
+        draw = self._acting_rng.random
+        if deterministic or draw() >= behaviour.exploration(self._learner(), row):
+            Q = table.Q[row].tolist()
+            best = max([Q[b] for b in columns])
+            columns = [b for b in columns if not Q[b] < best]
+        return columns[0 if deterministic else int(draw() * len(columns))]
 
     def _behaviour(self) -> tuple[float | None, float, Floats]:
         return self._value_now("exploration"), self._target_epsilon(), _NO_POLICY
