@@ -16,7 +16,7 @@ import numpy as np
 from tdagents.networks.optimizers import flushed
 from tdagents.recurrent.layer import BLOCK, Layer, add_gradient, matrix, pass_back, weighted_sums
 from tdenvs.arrays import Array
-from tdenvs.compiled import inline
+from tdenvs.compiled import inline, subroutine
 from tdenvs.compiled.curves import tanh
 from tdenvs.compiled.simd import LANES, load, padded, store
 
@@ -127,7 +127,7 @@ def step_backward(net: RecurrentNetwork, step: Array, delta: Array, to_context: 
         pass_back(net.hidden, net.weights, delta, net.n_context)
 
 
-@inline
+@subroutine
 def add_gradients(net: RecurrentNetwork, steps: Array, deltas: Array, gradient: Array) -> None:
     """Add δ·z over these steps to every weight's gradient, as many at a time as stay in cache."""
     for t in range(0, len(steps), 32):
