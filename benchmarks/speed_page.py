@@ -5,7 +5,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
-from timing import Case
+from timing import ENVIRONMENT, Case
 
 Result: TypeAlias = dict[str, Any]
 Row: TypeAlias = dict[str, Any]
@@ -53,6 +53,8 @@ def excess_growth(case: Case, rows: list[Row]) -> Iterator[str]:
 
 def narrow_leads(case: Case, rows: list[Row]) -> Iterator[str]:
     for name in case.peers:
+        if name == ENVIRONMENT:
+            continue
         if close := [
             r for r in rows if name in r["peers"] and r["peers"][name]["ratio"] < case.aim
         ]:

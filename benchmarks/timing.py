@@ -24,6 +24,9 @@ class Done(NamedTuple):
     accuracy: float | None = None
 
 
+ENVIRONMENT = "the environment alone"
+"""A peer that only steps. It is the limit of stepped learning, so no lead over it is wanted."""
+
 Work: TypeAlias = Callable[[], float | Done]
 """Does some work, and returns how much: games, steps or solved problems."""
 

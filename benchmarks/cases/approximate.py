@@ -15,8 +15,8 @@ import gymnasium as gym
 import numpy as np
 
 import tdagents
-from cases.inputs import counting, maze
-from timing import SEED, Case, Done, Work, timed
+from cases.inputs import counting, maze, stepping
+from timing import ENVIRONMENT, SEED, Case, Done, Work, timed
 
 _PEERS = {
     "Perceptron": ("linear_model", "Perceptron"),
@@ -181,7 +181,7 @@ CASES = [
         (16, 64, 640),
         "units",
         "steps",
-        {"PyTorch": torch_td},
+        {"PyTorch": torch_td, ENVIRONMENT: lambda _: stepping(gym.make("CartPole-v1"))},
         {64: 10},
         time_power=1,
     ),

@@ -102,7 +102,7 @@ CASES = [
         "backgammon",
         1_000,
         peers=SAGE,
-        targets={10_000: 12},
+        targets={10_000: 18},
     ),
     training_case(
         "self-play-traces",

@@ -17,7 +17,7 @@ import numpy as np
 
 import tdagents
 from cases.inputs import counting, maze, maze_layout, stepping, stepping_many
-from timing import SEED, Case, Work
+from timing import ENVIRONMENT, SEED, Case, Work
 
 GAMMA, TOLERANCE, N_STEPS, LAMBDA = 0.99, 1e-6, 4, 0.8
 
@@ -167,7 +167,8 @@ def q_learning_case(name: str, env_id: str, is_compiled: bool) -> Case:
         sizes,
         "steps",
         "steps",
-        {"the plain loop": lambda steps: plain_q_learning(make(), min(steps, 10_000))},
+        {"the plain loop": lambda steps: plain_q_learning(make(), min(steps, 10_000))}
+        | ({} if is_compiled else {ENVIRONMENT: lambda _: stepping(make())}),
         {sizes[-1]: 200 if is_compiled else 1},
     )
 

@@ -157,7 +157,7 @@ with suppress(TypeError):  # without its base, it is abstract
 
 
 @cache
-def _has_private_names(generator: Any, context_class: type) -> bool:
+def _has_private_names(generator: Any, context_class: Any) -> bool:
     library = generator.create_library("probe")
     owners = {"context": context_class, "codegen": generator, "library": library}
     owners |= {"lower": _UsualLower, "lowering": _UsualLowering}
@@ -172,7 +172,7 @@ class _Pipeline(compiler.Compiler):  # type: ignore[misc]
     def start_library(self, kind: type, function: Any) -> Any:
         """Have the function lowered into this kind of library, if that is possible."""
         context = self.state.targetctx
-        if not _has_private_names(context.codegen(), type(context)):
+        if not _has_private_names(context.codegen(), context.__class__):
             return None
         library = self.state.library = kind(context.codegen(), function.__qualname__)
         library.is_hot = function in HOT

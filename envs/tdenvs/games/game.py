@@ -143,7 +143,7 @@ class Game:
         if self.has_dice and self.roll_of is _refuse_dice:
             self.roll_of = partial(whole_number, "the roll", high=len(self.roll_chances) - 1)
         self.input_numbers, self.input_values = self._tabulate_inputs()
-        # The same two for scoring plays: in the order that is quickest, and with a silent 65th cell.
+        # The same two for scoring plays: in the quickest order, and with a silent 65th cell.
         self.numbers_by_cell = np.pad(self.input_numbers, ((0, 1), (0, 0)))
         padded = np.pad(self.input_values, ((0, 1), (0, 0), (0, 0)))
         self.inputs_by_value = np.ascontiguousarray(padded.swapaxes(0, 1))

@@ -155,8 +155,9 @@ def list_plays(game: Game, near: Array, states: Array, x: SparseRows) -> None:
 def end_row(x: SparseRows, r: int, end: int) -> int:
     """Pad it to a multiple of four entries, so that the loop over them is easy to foresee."""
     store(x.amounts, end, 0.0)
-    x.starts[r + 1] = end = end + (x.starts[r] - end) % 4
-    return end
+    padded_end: int = end + (x.starts[r] - end) % 4
+    x.starts[r + 1] = padded_end
+    return padded_end
 
 
 @inline
