@@ -56,7 +56,7 @@ def test_a_match_is_replayed_from_error_to_error_on_a_phone(open_report):
         page.locator(f'[data-opens="{number}"]').first.click()
         expect(replay.locator("h2")).to_have_text(match.source)
         verdicts = [each for game in match.games for each in game.verdicts]
-        errors = [each for each in verdicts if round(each.loss, 3) >= ERROR]
+        errors = [each for each in verdicts if each.loss >= ERROR]
         expect(replay.locator(".graph circle")).to_have_count(len(errors))
         for verdict in [each for each in errors if each is not verdicts[0]][:4]:
             page.click("#next-error")
