@@ -19,6 +19,7 @@ FAMOUS = {
         "11/7(2) 8/4*(2)": (0.184, 0.139),
     },
 }
+DEPTHS = 1, 2, 3
 # Plays within 0.011 of the best, by Open Sage at 3-ply, cubeless. The 4-3 has further ones.
 OPENINGS = {
     "65": ["24/13"],
@@ -76,11 +77,15 @@ for axes, ((title, position, dice), published) in zip(
         ],
     )
     favourite = next(iter(published))
-    choice = next(iter(ranking.values()))
-    experiment.table("Its choice at 2-ply", ["TD-Gammon's", "ours"], [[favourite, choice.play]])
-    experiment.claim(f"at 2-ply it plays {favourite}", str(choice.play) == favourite)
+    choices = [str(player.choose(position, dice, ply)) for ply in DEPTHS]
+    experiment.table(
+        "Its choice",
+        ["TD-Gammon's", *(f"ours at {n}-ply" for n in DEPTHS)],
+        [[favourite, *choices]],
+    )
+    experiment.claim(f"at 3-ply it plays {favourite}", choices[-1] == favourite)
     lead = rollouts[0].equity - rollouts[1].equity
-    answers.append(f"{choice.play} ({lead:+.3f} for TD-Gammon's play by rollout)")
+    answers.append(f"{choices[-1]} ({lead:+.3f} for TD-Gammon's play by rollout)")
     if not experiment.quick:
         experiment.claim(f"the rollout prefers {favourite}", lead > 0)
     data[title] = {"estimates": estimates, "rollouts": [vars(rollout) for rollout in rollouts]}
@@ -119,8 +124,8 @@ experiment.summary(
     published="TD-Gammon plays 24/23 13/9 and 21/17(2) 8/4*(2), and its rollouts of 10,000 games "
     "put them 0.045 and 0.082 ahead of the experts' plays (Tesauro 1995). Its "
     "estimates are 1-ply.",
-    ours=f"At 2-ply, {experiment.options.player} plays {' and '.join(answers)}. "
-    f"Of its 15 opening plays, {agreed} are accepted ones.",
+    ours=f"At 3-ply, {experiment.options.player} plays {' and '.join(answers)}. "
+    f"Of its 15 opening plays at 2-ply, {agreed} are accepted ones.",
 )
 experiment.finish(
     figure, famous=data, openings={dice: str(entry.play) for dice, entry in ours.items()}

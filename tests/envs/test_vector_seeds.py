@@ -1,7 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from scipy.stats import kstest
+from scipy.stats import kstest, norm, uniform
 
 import tdenvs  # noqa: F401
 from tdenvs.errors import InputError
@@ -80,5 +80,5 @@ def test_the_streams_are_splitmix64_with_the_right_distributions():
     assert [streams.bits([0])[0] for _ in range(2)] == [6457827717110365317, 3203168211198807973]
     streams = Streams(np.zeros(100, np.uint64))
     streams.seed(slice(None), np.arange(100, dtype=np.uint64))
-    assert kstest(streams.uniform(2, 5, (500, 100)).ravel(), "uniform", (2, 3)).pvalue > 0.01
-    assert kstest(streams.normal(np.ones((500, 100)), 2).ravel(), "norm", (1, 2)).pvalue > 0.01
+    assert kstest(streams.uniform(2, 5, (500, 100)).ravel(), uniform(2, 3).cdf).pvalue > 0.01
+    assert kstest(streams.normal(np.ones((500, 100)), 2).ravel(), norm(1, 2).cdf).pvalue > 0.01
