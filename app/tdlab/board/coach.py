@@ -34,7 +34,6 @@ class Coach:
     def hints(self, referee: MatchReferee) -> list[Hint]:
         """The choices of the side that must decide, best first, all searched to the same depth."""
         hints = self._plays(referee) if referee.phase == "play" else self._cube_choices(referee)
-        # Where every play leads to a pass, the one that would win most often comes first.
         return sorted(hints, key=lambda hint: -hint.equity)
 
     def loss(self, referee: MatchReferee, hints: list[Hint], choice: Choice) -> float:
@@ -53,7 +52,7 @@ class Coach:
 
     def _plays(self, referee: MatchReferee) -> list[Hint]:
         position, state = referee.position, referee.state
-        plays, _ = self.search.ranked(position.state, state, COACH_PLY, _ALL_HINTS)
+        plays, _ = self.search.ranked(position.state, state, COACH_PLY, _ALL_HINTS, _HINTS)
         (roll,) = rolls_of([state])
         return [
             Hint(position.play_to(result, roll), float(row[EQUITY]), Probabilities.of(row[:EQUITY]))

@@ -130,12 +130,17 @@ class CubefulSearch:
         return tree.narrowing(cases).best(plays, ply, keep, value_all=False).results
 
     def ranked(
-        self, board: Array, state: MatchState, ply: int, keep: PlayFilter = DEFAULT_FILTER
+        self,
+        board: Array,
+        state: MatchState,
+        ply: int,
+        keep: PlayFilter = DEFAULT_FILTER,
+        places: int | None = None,
     ) -> tuple[Plays, Ints]:
         """Every play of one turn, best first, and how deep each was searched."""
         tree, cases = self._tree([state], keep)
         plays = tree.plays(board[None], rolls_of([state]), cases, UNFILTERED)
-        return tree.narrowing(cases).ranked(plays, ply, keep)
+        return tree.narrowing(cases).ranked(plays, ply, keep, places)
 
     def value_afterstates(self, results: Array, states: Sequence[MatchState], ply: int) -> Floats:
         """The normalised equity of each state's side on roll, once it has played to the result."""

@@ -43,15 +43,21 @@ class Narrowing(NamedTuple):
             self._search(plays, wanted, depth)
         return plays
 
-    def ranked(self, plays: Plays, ply: int, keep: PlayFilter) -> tuple[Plays, Ints]:
-        """Every play of one turn, best first, and how deep each was searched."""
+    def ranked(
+        self, plays: Plays, ply: int, keep: PlayFilter, places: int | None = None
+    ) -> tuple[Plays, Ints]:
+        """Every play of one turn, best first, and how deep each was searched.
+
+        No play stands above one that was searched deeper, at least in the first `places`.
+        """
         depths = np.ones(len(plays.turns), np.int64)
         for depth in range(2, ply + 1):
             wanted = self._passing(plays, depths == depth - 1, keep.before(depth))
             while wanted.any():  # a play that was filtered out must not end above one that passed
                 self._search(plays, wanted, depth)
                 depths[wanted], worths = depth, self.valuation(plays.probabilities.T)
-                wanted = (depths < depth) & (worths > worths[depths == depth].min())
+                last = np.sort(worths[depths == depth])[::-1][:places][-1]
+                wanted = (depths < depth) & (worths > last)
             order = np.lexsort((-depths, -worths))
             plays, depths = plays.take(order), depths[order]
         return plays, depths
