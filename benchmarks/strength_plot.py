@@ -16,7 +16,7 @@ import tdagents
 from gnubg_peer import GnubgPlayer
 from tdagents.games.presets import PRESETS
 
-GAMES, SHORTER = 1500, (64, 16, 4)
+GAMES, SHORTER = 1500, (16, 4)
 
 
 def shorter_quick(times: int) -> tdagents.ReplayTD:
