@@ -24,7 +24,7 @@ from tdenvs.backgammon.dice import DICE
 from timing import SEED, Case, Work, timed
 
 Question: TypeAlias = tuple[Position, MatchState]
-CLOSE_DOUBLE = "XGID=-a-C--CaC---dD---c-e--a--B:0:0:1:00:1:2:0:7:10"
+CUBE_QUESTION = "XGID=-a-C--CaC---dD---c-e--a--B:0:0:1:00:1:2:0:7:10"
 _APART = 7
 
 
@@ -124,7 +124,7 @@ def matching(games: int, **options: Any) -> Work:
 
 
 def rolling_out(games: int) -> Work:
-    question = Position.parse(CLOSE_DOUBLE), games, MatchState.parse(CLOSE_DOUBLE)
+    question = Position.parse(CUBE_QUESTION), games, MatchState.parse(CUBE_QUESTION)
     return counting(games, partial(shipped("best").rollout, *question, seed=SEED))
 
 
@@ -145,7 +145,7 @@ CASES = [
     Case(
         "cube-command",
         "`tdlab hint` of a cube decision",
-        lambda ply: tdlab("hint", CLOSE_DOUBLE, "--ply", ply, "--threads", 1),
+        lambda ply: tdlab("hint", CUBE_QUESTION, "--ply", ply, "--threads", 1),
         (1, 3, 4),
         "ply",
         None,

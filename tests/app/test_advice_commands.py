@@ -84,6 +84,7 @@ def test_a_stuck_turn_is_an_answer(capsys):
     [
         (["hint", START], "no dice"),
         (["hint", START, "71"], "dice are"),
+        (["hint", XGID, "and", "I", "lead", "4-2"], "is 4-2 the dice"),
         (["hint", LAST_ROLL.format("0:0:1:00:7:0:0:5")], "impossible score"),
         (["hint", LAST_ROLL.format("0:0:1:00:0:0:0:99")], "ends at 25"),
         (["hint", LAST_ROLL.format("0:0:1:D:0:0:0:0"), "21"], "awaits its answer"),

@@ -78,8 +78,14 @@ def read_question(words: list[str], cubeless: bool) -> Question:
     text, typed = " ".join(words), None
     # What follows the ID on its own line is dice. Below it may stand a board or an analysis.
     if (last := _LAST_DICE.search(text)) and "\n" not in words[-1].strip():
-        is_next = text[: last.start()].rstrip(" '\"`‘’“”.,=").endswith(read_id(text).text[-8:])
+        before = text[: last.start()].rstrip(" '\"`‘’“”.,=")
+        is_next = before.endswith(read_id(text).text[-8:])
         if is_next or (len(words) > 1 and re.fullmatch(r"[\W\d]*\d[\W\d]*", last[1])):
+            # After loose words, as in "I lead 3-1", a number may mean anything.
+            if not is_next and words[-2].isalpha():
+                raise InputError(
+                    f"is {last[1]} the dice? Put them just after the ID, or quote the whole text"
+                )
             text, typed = text[: last.start()], parse_dice(last[1])
     position, fields = Position.parse(text), read_id(text).state
     position.check_goes_on()
